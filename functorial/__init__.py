@@ -1,0 +1,35 @@
+"""Language models as monoidal functors from grammar to a category of meanings.
+
+>>> from functorial import Grammar, TensorFunctor
+>>> tiny = Grammar({"cats": "n", "fish": "n", "eat": "n.r s n.l"})
+>>> F = TensorFunctor({"n": 2, "s": 1}, {"cats": [1, 0], "fish": [0, 1], "eat": [0, 1, 0, 0]})
+>>> F(tiny.parse("cats eat fish")), F(tiny.parse("fish eat cats"))
+(tensor([1.]), tensor([0.]))
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from functorial.errors import FunctorialError
+from functorial.syntax import Grammar, Parse
+
+if TYPE_CHECKING:
+    from functorial import learn
+    from functorial.tensor import TensorFunctor
+
+__all__ = ["FunctorialError", "Grammar", "Parse", "TensorFunctor", "learn"]
+
+# These need torch, which takes seconds to import, so each loads when first asked for.
+_HOMES = {"TensorFunctor": "tensor"}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "learn":
+        return import_module("functorial.learn")
+    if name in _HOMES:
+        return getattr(import_module(f"functorial.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'functorial' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,37 @@
+"""The one exception that the library raises on purpose."""
+
+from collections.abc import Collection, Iterable
+from reprlib import Repr
+
+
+class FunctorialError(ValueError):
+    """A mistake in what was given to the library. The message names the cause."""
+
+
+_repr = Repr()
+_repr.maxstring = _repr.maxother = 80
+brief = _repr.repr
+"""``repr``, cut to a length that suits a message."""
+
+
+def listing(items: Iterable[object], most: int = 5) -> str:
+    """The first few items, for a message.
+
+    >>> listing("abc", most=2)
+    "'a', 'b' and 1 more"
+    """
+    shown = [brief(item) for item in items]
+    rest = f" and {len(shown) - most} more" if len(shown) > most else ""
+    return ", ".join(shown[:most]) + rest
+
+
+def check_choice(name: str, value: object, choices: Collection[object]) -> None:
+    """Refuse a setting that is not one of its choices."""
+    if value not in list(choices):
+        raise FunctorialError(f"{name} is {brief(value)}; choose from {listing(choices, 12)}")
+
+
+def check_count(name: str, value: object, least: int = 1) -> None:
+    """Refuse a setting that is not a whole number of at least ``least``."""
+    if not hasattr(value, "__index__") or value.__index__() < least:
+        raise FunctorialError(f"{name} is {brief(value)}; give a whole number of at least {least}")

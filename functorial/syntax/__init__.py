@@ -1,0 +1,25 @@
+"""Grammars, and the diagrams that they give to texts."""
+
+from functorial.syntax.ccg import Category, Derivation
+from functorial.syntax.grammar import Grammar
+from functorial.syntax.imports import as_parse, read_auto
+from functorial.syntax.lexicon import Lexicon
+from functorial.syntax.parse import HOLE, Analysis, Box, Parse
+from functorial.syntax.readers import BagOfWords, WordSequence
+from functorial.syntax.types import Type
+
+__all__ = [
+    "HOLE",
+    "Analysis",
+    "BagOfWords",
+    "Box",
+    "Category",
+    "Derivation",
+    "Grammar",
+    "Lexicon",
+    "Parse",
+    "Type",
+    "WordSequence",
+    "as_parse",
+    "read_auto",
+]

@@ -1,0 +1,156 @@
+"""What every grammar does: turn texts into parses."""
+
+from __future__ import annotations
+
+import csv
+import tomllib
+from collections.abc import Iterable, Mapping, Sequence
+from importlib import import_module
+from importlib.resources import files
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+import regex
+
+from functorial.errors import FunctorialError, brief, check_choice, listing
+from functorial.syntax.parse import HOLE, Parse
+
+# The class behind each `kind` that a manifest or a saved model may name.
+KINDS = {
+    "lexicon": "functorial.syntax.Lexicon",
+    "bag-of-words": "functorial.syntax.BagOfWords",
+    "word-sequence": "functorial.syntax.WordSequence",
+    "english": "functorial.english.English",
+}
+_TOKEN = regex.compile(r"\w+(?:['’]\w+)*|(?!\s)\X")
+_QUESTION_MARK = regex.compile(r"(?<!\S)\?(?=[.,!?]?(?:\s|$))")
+
+
+class Grammar:
+    """A way from texts to parses. ``Grammar(entries)`` makes a `Lexicon`.
+
+    >>> Grammar({"cats": "n", "nap": "n.r s"}).parse("cats nap")
+    <Parse 'cats nap': s>
+    >>> Grammar.load("bag-of-words").parse("Any text at all").words
+    ('any', 'text', 'at', 'all')
+
+    A grammar of your own is a subclass with `parse_tokens`.
+    """
+
+    folder: Path | None = None
+    """Where `load` found it."""
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        return super().__new__(_class_of("lexicon") if cls is Grammar else cls)
+
+    def tokenise(self, text: str) -> list[str]:
+        """Words and single symbols."""
+        return _TOKEN.findall(text)
+
+    def parse_tokens(self, tokens: Sequence[str]) -> Parse:
+        """The parse of a text that is already cut into tokens."""
+        raise NotImplementedError
+
+    def parse(self, text: str) -> Parse:
+        """The parse of one text."""
+        return self.parse_tokens(self.tokenise(check_text(text)))
+
+    def parse_all(self, texts: Iterable[str]) -> Sequence[Parse]:
+        """One parse for each text, in order. An error names its row, counted from 0."""
+        parses = []
+        for row, text in enumerate(check_rows(texts)):
+            try:
+                parses.append(self.parse(text))
+            except FunctorialError as error:
+                raise FunctorialError(f"row {row}: {error}") from None
+        return parses
+
+    def rivals(self, parse: Parse) -> dict[int, list[Parse]]:
+        """By a word's position, the parses in which a hole there would have another type."""
+        return {}
+
+    @staticmethod
+    def load(name: str | PathLike[str]) -> Grammar:
+        """A bundled grammar by name, or a TOML file, or a folder with a ``grammar.toml``."""
+        bundled = {
+            manifest.parent.name: manifest
+            for manifest in Path(str(files("functorial.grammars"))).glob("*/grammar.toml")
+        }
+        path = bundled.get(name) or Path(name).expanduser()  # type: ignore[arg-type]
+        path = path / "grammar.toml" if path.is_dir() else path
+        try:
+            manifest = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+            kind = _class_of(manifest.pop("kind", "lexicon"))
+            grammar = kind.from_manifest(path.parent, manifest)
+        except FileNotFoundError:
+            raise FunctorialError(
+                f"no grammar at {path}; the bundled ones are {listing(sorted(bundled), 12)}"
+            ) from None
+        except (OSError, ValueError) as error:
+            raise FunctorialError(f"{path}: {error}") from None
+        grammar.folder = path.parent
+        return grammar
+
+    @classmethod
+    def from_manifest(cls, folder: Path, manifest: Mapping[str, Any]) -> Grammar:
+        """The grammar that a ``grammar.toml`` in this folder describes."""
+        return cls.from_description(manifest)
+
+    def describe(self) -> dict[str, Any]:
+        """The plain data that a saved model keeps, with the grammar's ``kind``."""
+        raise NotImplementedError
+
+    @classmethod
+    def from_description(cls, data: Mapping[str, Any]) -> Grammar:
+        """The inverse of `describe`."""
+        if cls is Grammar:
+            return _class_of(data["kind"]).from_description(data)
+        try:
+            return cls(**{key: value for key, value in data.items() if key != "kind"})
+        except TypeError as error:
+            raise FunctorialError(f"these are not the settings of a grammar: {error}") from None
+
+    def corpus(self, name: str = "corpus") -> tuple[list[str], list[str]]:
+        """The texts and labels of ``name.tsv``, beside the grammar's file; labels may be none."""
+        if self.folder is None or not (path := self.folder / f"{name}.tsv").is_file():
+            raise FunctorialError(f"this grammar has no {name}.tsv beside it")
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            rows = list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
+        return [row["text"] for row in rows], [row["label"] for row in rows if "label" in row]
+
+
+def _class_of(kind: str) -> Any:
+    check_choice("the grammar's kind", kind, KINDS)
+    module, _, name = KINDS[kind].rpartition(".")
+    return getattr(import_module(module), name)
+
+
+def check_text(text: object) -> str:
+    """Refuse what is not a text, such as the NaN of an empty cell."""
+    if not isinstance(text, str):
+        raise FunctorialError(f"expected a text, not {brief(text)}")
+    return text
+
+
+def check_rows(rows: Any, name: str = "texts") -> list[Any]:
+    """The rows as a list. Refuses one text, or a table, which would iterate as something else."""
+    if isinstance(rows, str | bytes | Mapping) or not hasattr(rows, "__iter__"):
+        raise FunctorialError(f"expected a list of {name}, not {brief(rows)}")
+    if hasattr(rows, "columns"):
+        raise FunctorialError(f"expected one column of {name}, not a table")
+    return list(rows)
+
+
+def mark_hole(text: str) -> str:
+    """The text with its hole as ``___``. Where it has none, a ``?`` standing alone is the hole.
+
+    >>> mark_hole("? eat fish"), mark_hole("do cats eat ___ ?")
+    ('___ eat fish', 'do cats eat ___ ?')
+    """
+    marked, holes = regex.subn(r"_{3,}", f" {HOLE} ", text)
+    if not holes:
+        marked, holes = _QUESTION_MARK.subn(HOLE, text)
+    if holes != 1:
+        raise FunctorialError(f"{brief(text)} has {holes} holes; mark one word with {HOLE}")
+    return " ".join(marked.split())

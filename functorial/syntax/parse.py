@@ -1,0 +1,274 @@
+"""A parse: boxes and their wiring, as immutable plain data.
+
+>>> p = Parse(["cats", "eat", "fish"], ["n", "n.r s n.l", "n"], [(0, 1), (3, 4)])
+>>> p.cod, p.outputs
+('s', (2,))
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import chain
+from operator import index
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+from functorial.errors import FunctorialError, brief
+from functorial.syntax.types import SENTENCE, UNIT, Atom, Type
+
+if TYPE_CHECKING:
+    from functorial.syntax.ccg import Derivation
+
+HOLE = "___"
+COERCE, MERGE = "<coerce>", "<merge>"
+
+
+class Box(NamedTuple):
+    """A box from ``dom`` to ``cod``. Its legs are the wires of ``dom``, then those of ``cod``.
+
+    A *word* is a token of the text, and a plain *box* is any other operation that a functor
+    gives a value. A *spider* forces all its legs to agree. A *conjugate* is the complex
+    conjugate of the box with the same name and type, which is how a dagger is stored.
+    """
+
+    name: str
+    cod: Type
+    dom: Type = UNIT
+    kind: Literal["word", "box", "spider", "conjugate"] = "word"
+
+    @staticmethod
+    @lru_cache(maxsize=1 << 17)
+    def word(name: str, cod: str) -> Box:
+        """A word. The parses of a corpus share these, which keeps them small."""
+        if not isinstance(name, str):
+            raise FunctorialError(f"a word is a string, not {brief(name)}")
+        return Box(name, Type(cod))
+
+    @staticmethod
+    def spider(dom: Iterable[Atom], cod: Iterable[Atom]) -> Box:
+        return Box("", Type.of(cod), Type.of(dom), "spider")
+
+    @property
+    def legs(self) -> tuple[Atom, ...]:
+        return self.dom.atoms + self.cod.atoms
+
+    @property
+    def signature(self) -> str:
+        """``cod`` alone, or ``dom -> cod`` for a box with inputs."""
+        return f"{self.dom} -> {self.cod}".rstrip() if self.dom else self.cod
+
+    def __str__(self) -> str:
+        return f"{brief(self.name)} of type {self.signature!r}"
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """What a grammar found besides the diagram; None for what it does not give."""
+
+    tokens: Sequence[str] | None = None
+    offsets: Sequence[tuple[int, int]] | None = None
+    """Where each token starts and stops in the text."""
+    tags: Sequence[str] | None = None
+    heads: Sequence[int] | None = None
+    """Each token's head, numbered from 1, and 0 for a root, as in CoNLL-U."""
+    relations: Sequence[str] | None = None
+    constituents: Sequence[tuple[str, int, int]] | None = None
+    """(label, start, stop) over the tokens, parents before their children."""
+    derivation: Derivation | None = None
+
+
+def _found(name: str, description: str) -> Any:
+    def get(self: Parse) -> Any:
+        value = getattr(self.analysis, name)
+        if value is None:
+            raise FunctorialError(f"the grammar that gave {self!r} does not give {description}")
+        return value
+
+    return property(get, doc=f"The {description}, where the grammar gave them.")
+
+
+class Parse:
+    """A diagram. Legs are numbered from left to right, box after box.
+
+    Each leg is in one of the ``cups``, which join any two legs and may cross, or it is open:
+    one of the ``inputs``, of type ``dom``, or of the ``outputs``, of type ``cod``.
+    The constructor takes the common case, a row of words; `Wiring` builds any other.
+    """
+
+    __slots__ = ("__weakref__", "_hash", "analysis", "boxes", "cod", "dom", "ends")
+    boxes: tuple[Box, ...]
+    ends: tuple[int, ...]
+    """Every leg once: the inputs, the outputs, then the two ends of each cup."""
+    dom: Type
+    cod: Type
+    analysis: Analysis
+    _hash: int
+
+    def __new__(
+        cls, words: Sequence[str], types: Sequence[str], cups: Iterable[Sequence[int]] = ()
+    ) -> Parse:
+        if isinstance(words, str) or isinstance(types, str) or len(words) != len(types):
+            raise FunctorialError(f"give one type for each word: {brief(words)}, {brief(types)}")
+        boxes = tuple(map(Box.word, words, types))
+        atoms = [atom for box in boxes for atom in box.cod.atoms]
+        free = dict(enumerate(atoms))
+        joined: list[int] = []
+        for cup in cups:
+            try:
+                i, j = sorted(map(index, cup))
+                left, right = free.pop(i), free.pop(j)
+            except (KeyError, TypeError, ValueError):
+                raise FunctorialError(
+                    f"the cup {brief(cup)} must join two of the wires 0 to {len(atoms) - 1} of "
+                    f"{brief(' '.join(words))} that no other cup takes"
+                ) from None
+            if left.name != right.name or abs(left.z - right.z) != 1:
+                raise FunctorialError(
+                    f"the cup {(i, j)} of {brief(' '.join(words))} joins {left} and {right}, "
+                    "which are not adjoint"
+                )
+            joined += i, j
+        return cls.unchecked(boxes, (*free, *joined), UNIT, Type.of(free.values()))
+
+    @classmethod
+    def unchecked(
+        cls,
+        boxes: tuple[Box, ...],
+        ends: tuple[int, ...],
+        dom: Type,
+        cod: Type,
+        analysis: Analysis = Analysis(),  # noqa: B008 (immutable)
+    ) -> Parse:
+        """A parse from its fields, for code whose wiring is right by construction."""
+        self, put = object.__new__(cls), object.__setattr__
+        put(self, "boxes", boxes)
+        put(self, "ends", ends)
+        put(self, "dom", dom)
+        put(self, "cod", cod)
+        put(self, "analysis", analysis)
+        put(self, "_hash", hash((boxes, ends)))
+        return self
+
+    @property
+    def words(self) -> tuple[str, ...]:
+        return tuple(box.name for box in self.boxes if box.kind == "word")
+
+    @property
+    def types(self) -> tuple[Type, ...]:
+        return tuple(box.cod for box in self.boxes if box.kind == "word")
+
+    @property
+    def inputs(self) -> tuple[int, ...]:
+        return self.ends[: len(self.dom.atoms)]
+
+    @property
+    def outputs(self) -> tuple[int, ...]:
+        return self.ends[len(self.dom.atoms) :][: len(self.cod.atoms)]
+
+    @property
+    def cups(self) -> tuple[tuple[int, int], ...]:
+        joined = self.ends[len(self.dom.atoms) + len(self.cod.atoms) :]
+        return tuple(zip(joined[::2], joined[1::2], strict=True))
+
+    @property
+    def tokens(self) -> Sequence[str]:
+        """The text's tokens: its words, unless the grammar or a rewrite dropped some."""
+        return self.words if self.analysis.tokens is None else self.analysis.tokens
+
+    offsets = _found("offsets", "token offsets")
+    tags = _found("tags", "part-of-speech tags")
+    heads = _found("heads", "dependency heads")
+    relations = _found("relations", "dependency relations")
+    constituents = _found("constituents", "constituency trees")
+    derivation = _found("derivation", "CCG derivations")
+
+    @property
+    def ccg(self) -> Any:
+        """The derivation, as a ``lambeq.CCGTree``."""
+        return self.derivation.to_lambeq()
+
+    @property
+    def tree(self) -> Any:
+        """The constituency tree, as an ``nltk.Tree``."""
+        from functorial.syntax.trees import to_nltk
+
+        return to_nltk(self.tokens, self.analysis.tags, self.constituents)
+
+    @property
+    def diagram(self) -> Any:
+        """The same diagram in ``discopy.grammar.pregroup``."""
+        from functorial.syntax.export import to_discopy
+
+        return to_discopy(self)
+
+    def analysed(self, analysis: Analysis) -> Parse:
+        """The same diagram, with what its grammar found."""
+        return Parse.unchecked(self.boxes, self.ends, self.dom, self.cod, analysis)
+
+    def replaced(self, position: int, word: str) -> Parse:
+        """The same diagram with another name on the box at ``position``."""
+        boxes = list(self.boxes)
+        boxes[position] = boxes[position]._replace(name=word)
+        return Parse.unchecked(tuple(boxes), self.ends, self.dom, self.cod)
+
+    def then(self, box: Box) -> Parse:
+        """This parse with its outputs plugged into a box."""
+        if box.dom != self.cod:
+            raise FunctorialError(f"{self!r} ends in {self.cod!r}, which {box} does not take")
+        first, last = len(self.ends), len(self.ends) + len(box.dom.atoms)
+        plugs = zip(self.outputs, range(first, last), strict=True)
+        outputs = range(last, last + len(box.cod.atoms))
+        ends = (*self.inputs, *outputs, *chain(*self.cups, *plugs))
+        return Parse.unchecked((*self.boxes, box), ends, self.dom, box.cod, self.analysis)
+
+    def coerced(self, cod: str = SENTENCE) -> Parse:
+        """This parse if it ends in ``cod``, and otherwise followed by a coercion box."""
+        return self if self.cod == cod else self.then(Box(COERCE, Type(cod), self.cod, "box"))
+
+    @staticmethod
+    def merged(parses: Sequence[Parse]) -> Parse:
+        """A document: its sentences, joined from the left by merge boxes ``s s -> s``.
+
+        The empty document is the spider with one output, the unit for copying.
+        """
+        if not parses:
+            return Parse.unchecked((Box.spider((), SENTENCE.atoms),), (0,), UNIT, SENTENCE)
+        boxes: list[Box] = []
+        joined: list[int] = []
+        tops, legs = [], 0
+        for parse in map(Parse.coerced, parses):
+            boxes += parse.boxes
+            top, *rest = (legs + leg for leg in parse.ends)
+            tops.append(top)
+            joined += rest
+            legs += len(parse.ends)
+        output = tops[0]
+        for top in tops[1:]:
+            boxes.append(Box(MERGE, SENTENCE, SENTENCE @ SENTENCE, "box"))
+            joined += output, legs, top, legs + 1
+            output, legs = legs + 2, legs + 3
+        return Parse.unchecked(tuple(boxes), (output, *joined), UNIT, SENTENCE)
+
+    def _key(self) -> tuple[Any, ...]:
+        return self.boxes, self.ends, self.dom, self.cod
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (isinstance(other, Parse) and self._key() == other._key())
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Parse.unchecked, (*self._key(), self.analysis)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError("a Parse cannot be changed")
+
+    def __repr__(self) -> str:
+        return f"<Parse {brief(' '.join(self.words))}: {Box('', self.cod, self.dom).signature}>"
+
+    def _repr_svg_(self) -> str:
+        from functorial.syntax.drawing import to_svg
+
+        return to_svg(self)
