@@ -1,0 +1,1 @@
+"""Training and scoring the English parser: `python -m functorial.english.training --help`."""
