@@ -31,7 +31,8 @@ def check_choice(name: str, value: object, choices: Collection[object]) -> None:
         raise FunctorialError(f"{name} is {brief(value)}; choose from {listing(choices, 12)}")
 
 
-def check_count(name: str, value: object, least: int = 1) -> None:
+def check_count(name: str, value: object, least: int = 1) -> int:
     """Refuse a setting that is not a whole number of at least ``least``."""
     if not hasattr(value, "__index__") or value.__index__() < least:
         raise FunctorialError(f"{name} is {brief(value)}; give a whole number of at least {least}")
+    return value.__index__()

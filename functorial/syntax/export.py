@@ -1,5 +1,7 @@
 """Parses as DisCoPy diagrams."""
 
+from collections.abc import Sequence
+from itertools import count
 from typing import Any
 
 from discopy import rigid
@@ -33,63 +35,66 @@ def _box(box: Box) -> Any:
 
 
 class _Sheet:
-    """A diagram drawn from the top. ``scan`` holds the wires that cross the current height,
-    each as its type and the end that it must reach: a leg, or ``~i`` for output ``i``."""
+    """A diagram drawn from the top. ``scan`` holds the wires that cross the current height, each
+    as its type and the end that it must reach. The boundary's ends are numbered after the legs."""
 
     def __init__(self, parse: Parse) -> None:
         self.parse = parse
-        self.goal = dict(parse.cups) | {j: i for i, j in parse.cups}
-        self.goal |= {leg: ~i for i, leg in enumerate(parse.outputs)}
+        boundary = enumerate(parse.inputs + parse.outputs, start=len(parse.ends))
+        self.goal = {i: j for pair in (*parse.cups, *boundary) for i, j in (pair, pair[::-1])}
         self.scan = list(zip(parse.dom.atoms, parse.inputs, strict=True))
         self.layers: list[tuple[Any, int]] = []
 
     def diagram(self) -> Any:
-        first = 0
+        legs = count()
         for box in self.parse.boxes:
-            self.place(box, range(first, first + len(box.legs)))
-            first += len(box.legs)
-        self.close(first)
-        self.gather([~i for i in range(len(self.parse.outputs))])
+            inputs = [next(legs) for _ in box.dom.atoms]
+            offset = self.prepare(inputs, box.dom.atoms) if inputs else len(self.scan)
+            self.add(_box(box), offset, [(atom, self.goal[next(legs)]) for atom in box.cod.atoms])
+        self.prepare([self.goal[leg] for leg in self.parse.outputs], self.parse.cod.atoms)
         return pregroup.Diagram.decode(_ty(*self.parse.dom.atoms), self.layers)
 
-    def place(self, box: Box, legs: range) -> None:
-        inputs, outputs = legs[: len(box.dom.atoms)], legs[len(box.dom.atoms) :]
-        if inputs:
-            self.close(legs.start)
-        for atom, leg in zip(box.dom.atoms, inputs, strict=True):
-            if leg not in self.ends():  # its wire comes from below, so bend it up
-                self.layers.append((pregroup.Cap(_ty(atom), _ty(atom.l)), len(self.scan)))
-                self.scan += (atom, leg), (atom.l, self.goal[leg])
-        offset = self.gather(list(inputs))
-        self.layers.append((_box(box), offset))
-        self.scan[offset : offset + len(inputs)] = [
-            (atom, self.goal.get(leg, leg))
-            for atom, leg in zip(box.cod.atoms, outputs, strict=True)
-        ]
+    def add(self, box: Any, offset: int, outputs: list[tuple[Atom, int]]) -> None:
+        self.layers.append((box, offset))
+        self.scan[offset : offset + len(box.dom)] = outputs
 
     def ends(self) -> list[int]:
         return [end for _, end in self.scan]
 
-    def close(self, placed: int) -> None:
-        """Draw the cups among the first ``placed`` legs, the shortest first."""
-        cups = [(i, self.goal.get(i, -1)) for i in self.ends() if 0 <= i < placed]
-        for i, j in sorted((c for c in cups if 0 <= c[1] < c[0]), key=lambda c: c[0] - c[1]):
-            offset = self.gather([i, j])
-            if self.scan[offset][0].z > self.scan[offset + 1][0].z:
-                self.swap(offset)
-            (left, _), (right, _) = self.scan[offset : offset + 2]
-            self.layers.append((pregroup.Cup(_ty(left), _ty(right)), offset))
-            del self.scan[offset : offset + 2]
-
-    def gather(self, ends: list[int]) -> int:
-        """Swap the wires to these ends until they are neighbours in order; return where."""
-        offset = min((self.ends().index(end) for end in ends), default=len(self.scan))
-        for place, end in enumerate(ends, start=offset):
-            for i in reversed(range(place, self.ends().index(end))):
-                self.swap(i)
+    def prepare(self, ends: list[int], atoms: Sequence[Atom]) -> int:
+        """Bring wires of these types to these ends side by side, and return where they start."""
+        self.close()
+        for end, atom in zip(ends, atoms, strict=True):
+            if end not in self.ends():  # its wire comes from below, so bend it up
+                cap = [(atom, end), (atom.l, self.goal[end])]
+                self.add(pregroup.Cap(_ty(atom), _ty(atom.l)), len(self.scan), cap)
+        offset = self.gather(ends)
+        for place, atom in enumerate(atoms, start=offset):
+            self.twist(place, {atom})
         return offset
 
-    def swap(self, i: int) -> None:
-        left, right = self.scan[i : i + 2]
-        self.layers.append((pregroup.Swap(_ty(left[0]), _ty(right[0])), i))
-        self.scan[i : i + 2] = right, left
+    def close(self) -> None:
+        """Draw the cups whose two wires are there, the shortest first."""
+        place = {end: i for i, end in enumerate(self.ends())}
+        cups = [(i, j) for i in place if place.get(j := self.goal[i], -1) > place[i]]
+        for cup in sorted(cups, key=lambda cup: place[cup[1]] - place[cup[0]]):
+            offset = self.gather(list(cup))
+            right = self.scan[offset + 1][0]
+            self.twist(offset, {right.l, right.r})
+            self.add(pregroup.Cup(_ty(self.scan[offset][0]), _ty(right)), offset, [])
+
+    def gather(self, ends: list[int]) -> int:
+        offset = min((self.ends().index(end) for end in ends), default=0)
+        for place, end in enumerate(ends, start=offset):
+            for i in reversed(range(place, self.ends().index(end))):
+                left, right = self.scan[i : i + 2]
+                self.add(pregroup.Swap(_ty(left[0]), _ty(right[0])), i, [right, left])
+        return offset
+
+    def twist(self, place: int, wanted: set[Atom]) -> None:
+        """Change a wire's type by double adjoints, each a snake, until it is a wanted one."""
+        while (wire := self.scan[place])[0] not in wanted:
+            atom, end = wire
+            middle, new = (atom.r, atom.r.r) if atom < min(wanted) else (atom.l, atom.l.l)
+            self.add(pregroup.Cap(_ty(middle), _ty(new)), place + 1, [(middle, end), (new, end)])
+            self.add(pregroup.Cup(_ty(atom), _ty(middle)), place, [])

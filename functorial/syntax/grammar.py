@@ -14,7 +14,7 @@ from typing import Any, Self
 import regex
 
 from functorial.errors import FunctorialError, brief, check_choice, listing
-from functorial.syntax.parse import HOLE, Parse
+from functorial.syntax.parse import HOLE, Box, Parse
 
 # The class behind each `kind` that a manifest or a saved model may name.
 KINDS = {
@@ -48,6 +48,10 @@ class Grammar:
         """Words and single symbols."""
         return _TOKEN.findall(text)
 
+    def spelling(self, word: str) -> str:
+        """A word as this grammar's parses would have it."""
+        return word
+
     def parse_tokens(self, tokens: Sequence[str]) -> Parse:
         """The parse of a text that is already cut into tokens."""
         raise NotImplementedError
@@ -69,6 +73,11 @@ class Grammar:
     def rivals(self, parse: Parse) -> dict[int, list[Parse]]:
         """By a word's position, the parses in which a hole there would have another type."""
         return {}
+
+    @property
+    def entries(self) -> list[Box]:
+        """Every word at each of its types, where the grammar lists them."""
+        return []
 
     @staticmethod
     def load(name: str | PathLike[str]) -> Grammar:

@@ -12,19 +12,19 @@ from pathlib import Path
 from typing import Any
 
 from functorial.errors import FunctorialError, brief
-from functorial.syntax.ccg import Category
+from functorial.syntax.ccg import Category, Derivation
 from functorial.syntax.parse import Analysis, Box, Parse
 from functorial.syntax.types import Atom, Type
 from functorial.syntax.wiring import Wiring
+
+_DIAGRAMS = {"Diagram", "Box", "CCGTree", "Tree"}
 
 
 def is_diagram(value: object) -> bool:
     """Whether `as_parse` takes this as a single diagram."""
     if isinstance(value, str):
         return value.startswith(("(<T ", "(<L ", '{"type":'))
-    if isinstance(value, Parse | list):
-        return isinstance(value, Parse)
-    return isinstance(value, Mapping) or bool(_classes(value) & {"Diagram", "Box", "CCGTree"})
+    return isinstance(value, Parse | Mapping) or not _classes(value).isdisjoint(_DIAGRAMS)
 
 
 def as_parse(value: Any) -> Parse:
@@ -32,6 +32,7 @@ def as_parse(value: Any) -> Parse:
 
     - A DisCoPy pregroup or categorial diagram, or a lambeq diagram.
     - A lambeq ``CCGTree``: the object, its JSON, or a line of a CCGbank AUTO file.
+    - A constituency tree, as an ``nltk.Tree``.
     - A mapping with the ``words``, ``types`` and ``cups`` of a `Parse`.
 
     >>> from discopy.grammar.pregroup import Cup, Ty, Word
@@ -48,6 +49,11 @@ def as_parse(value: Any) -> Parse:
         return Parse(value["words"], value["types"], value["cups"])
     if isinstance(value, str | Mapping) or "CCGTree" in _classes(value):
         return _from_ccg(value)
+    if "Tree" in _classes(value):
+        from functorial.syntax.trees import from_nltk
+
+        return from_nltk(value)
+    _check_plain(value)
     if hasattr(value, "to_pregroup"):
         value = _from_categorial(value)
     return _from_layers(value.to_diagram() if hasattr(value, "to_diagram") else value)
@@ -70,11 +76,11 @@ def read_auto(path: str | PathLike[str]) -> list[Parse]:
 
 
 def _classes(value: object) -> set[str]:
-    """The names of the DisCoPy and lambeq classes that a value belongs to."""
+    """The names of the DisCoPy, lambeq and NLTK classes that a value belongs to."""
     return {
         cls.__name__
         for cls in type(value).__mro__
-        if cls.__module__.startswith(("discopy.", "lambeq."))
+        if cls.__module__.startswith(("discopy.", "lambeq.", "nltk."))
     }
 
 
@@ -94,9 +100,7 @@ def _from_ccg(value: Any) -> Parse:
     return _from_layers(diagram).analysed(Analysis(tokens, derivation=derivation))
 
 
-def _derivation(tree: Any) -> Any:
-    from functorial.syntax.ccg import Derivation
-
+def _derivation(tree: Any) -> Derivation:
     children = tuple(map(_derivation, tree.children))
     category = Category.parse(str(tree.biclosed_type))
     return Derivation(tree.rule.value, category, children, "" if children else tree.text)
@@ -143,8 +147,7 @@ def _from_layers(diagram: Any) -> Parse:
 def _add(wiring: Wiring, box: Any, inputs: list[int]) -> Sequence[int]:
     """Add a foreign box below these ends, and return the ends that leave it."""
     classes = _classes(box)
-    if classes & {"Sum", "Bubble", "Frame"} or ("Spider" in classes and getattr(box, "phase", 0)):
-        raise FunctorialError(f"cannot interpret the {type(box).__name__} {brief(str(box))}")
+    _check_plain(box)
     if "Cup" in classes:
         wiring.join(inputs[:1], inputs[1:])
         return []
@@ -155,19 +158,21 @@ def _add(wiring: Wiring, box: Any, inputs: list[int]) -> Sequence[int]:
     if "Spider" in classes:
         dom, cod = _atoms(box.dom), _atoms(box.cod)
         if not dom and not cod:  # the dimension, which a loop has too
-            top, bottom = wiring.wire(*_atoms(box.typ if hasattr(box, "typ") else box.type))
-            wiring.join([top], [bottom])
+            start, stop = wiring.wire(*_atoms(box.typ if hasattr(box, "typ") else box.type))
+            wiring.join([start], [stop])
             return []
         return wiring.add(Box.spider(dom, cod), inputs)
 
-    # A transposed or daggered box is the upright one, with its legs read in another order.
-    # lambeq's `dagger` of a bent word only transposes it, so the two together do not conjugate.
+    # A turned or daggered box is the upright one, with its legs read in another order.
     order, upright, conjugate = list(range(len(box.dom) + len(box.cod))), box, False
     while (z := getattr(upright, "z", 0)) or _is_dagger(upright):
+        top, bottom = order[: len(upright.dom)], order[len(upright.dom) :]
         if _is_dagger(upright):
-            order = order[len(upright.dom) :] + order[: len(upright.dom)]
-            upright, conjugate = upright.dagger(), not conjugate
-        else:
+            order, upright, conjugate = bottom + top, upright.dagger(), not conjugate
+        elif hasattr(upright, "unwind"):  # lambeq's adjoint is a mirror image
+            order, conjugate = top[::-1] + bottom[::-1], not conjugate
+            upright = upright.l if z > 0 else upright.r
+        else:  # DisCoPy's is a transpose
             order, upright = order[::-1], upright.l if z > 0 else upright.r
     dom, cod = _type(_atoms(upright.dom)), _type(_atoms(upright.cod))
     word = not dom and ("Word" in _classes(upright) or "Word" in classes)
@@ -175,6 +180,12 @@ def _add(wiring: Wiring, box: Any, inputs: list[int]) -> Sequence[int]:
     legs = dict(zip(order, wiring.add(Box(str(upright.name), cod, dom, kind)), strict=True))
     wiring.join(inputs, [legs[i] for i in range(len(inputs))])
     return [legs[i] for i in range(len(inputs), len(legs))]
+
+
+def _check_plain(box: Any) -> None:
+    classes = _classes(box)
+    if classes & {"Sum", "Bubble", "Frame"} or ("Spider" in classes and getattr(box, "phase", 0)):
+        raise FunctorialError(f"cannot interpret the {type(box).__name__} {brief(str(box))}")
 
 
 def _is_dagger(box: Any) -> bool:

@@ -12,7 +12,7 @@ from functorial.errors import FunctorialError, brief, listing
 from functorial.syntax.categorial import derive
 from functorial.syntax.ccg import Category, Derivation
 from functorial.syntax.grammar import Grammar
-from functorial.syntax.parse import HOLE, Parse
+from functorial.syntax.parse import HOLE, Box, Parse
 from functorial.syntax.pregroup import Reduction, reduce, remainder
 from functorial.syntax.types import Type
 
@@ -64,6 +64,9 @@ class Lexicon(Grammar):
             tokens += [p for p in pieces if p in self.words or p not in ".,;:!?。、"]
         return tokens
 
+    def spelling(self, word: str) -> str:
+        return self._word(normalize("NFC", word)) or word
+
     def _word(self, token: str) -> str | None:
         return self._spelling.get(token) or self._spelling.get(token.casefold())
 
@@ -71,7 +74,7 @@ class Lexicon(Grammar):
         if len(tokens) > (most := MAX_WORDS[self.formalism]):
             raise FunctorialError(f"a text of {len(tokens)} words is over the limit of {most}")
         words = [self._word(token) or self._refuse(token) for token in tokens]
-        entries = self._entries(words)
+        entries = self._choices(words)
         if structure := _structure(entries, self.sentence):
             return _fill(structure, words)
         firsts = [row[0] for row in entries]
@@ -86,14 +89,14 @@ class Lexicon(Grammar):
         hint = f"; did you mean {close[0]!r}?" if close else ""
         raise FunctorialError(f"the word {brief(token)} is not in the lexicon{hint}")
 
-    def _entries(self, words: Sequence[str]) -> tuple[Entries, ...]:
+    def _choices(self, words: Sequence[str]) -> tuple[Entries, ...]:
         return tuple(self._all if word == HOLE else self.words[word] for word in words)
 
     def rivals(self, parse: Parse) -> dict[int, list[Parse]]:
         words, types = parse.words, parse.types
         if len(words) != len(parse.boxes) or not self._spelling.keys() >= set(words):
             return {}  # another grammar's parse
-        entries, rivals = self._entries(words), {}
+        entries, rivals = self._choices(words), {}
         for i in [words.index(HOLE)] if HOLE in words else range(len(words)):
             options = _options(entries[:i], self._all, entries[i + 1 :], self.sentence)
             masked = (*words[:i], HOLE, *words[i + 1 :])
@@ -101,12 +104,20 @@ class Lexicon(Grammar):
                 rivals[i] = others
         return rivals
 
+    @property
+    def entries(self) -> list[Box]:
+        return [Box.word(word, _type(entry)) for word, row in self.words.items() for entry in row]
+
     def describe(self) -> dict[str, Any]:
         words = {word: list(map(str, entries)) for word, entries in self.words.items()}
         return {"kind": "lexicon", "words": words, "sentence": list(map(str, self.sentence))}
 
     def __repr__(self) -> str:
         return f"<Grammar: a {self.formalism} lexicon of {len(self.words)} words>"
+
+
+def _type(entry: Type | Category) -> Type:
+    return entry.type if isinstance(entry, Category) else entry
 
 
 def _strings(owner: str, entries: Any) -> list[str]:
@@ -132,7 +143,7 @@ def _options(
     found: dict[Type, Reduction | Derivation] = {}
     for entry in hole:
         if structure := _structure((*before, (entry,), *after), targets):
-            found.setdefault(entry.type if isinstance(entry, Category) else entry, structure)
+            found.setdefault(_type(entry), structure)
     return tuple(found.items())
 
 

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from functorial.syntax.ccg import Derivation
 
 HOLE = "___"
-COERCE, MERGE = "<coerce>", "<merge>"
+COERCE, MERGE, START = "<coerce>", "<merge>", "<start>"
 
 
 class Box(NamedTuple):

@@ -5,7 +5,7 @@ from typing import Any
 from unicodedata import normalize
 
 from functorial.syntax.grammar import Grammar
-from functorial.syntax.parse import Box, Parse
+from functorial.syntax.parse import START, Box, Parse
 from functorial.syntax.types import SENTENCE, UNIT, Type
 
 
@@ -18,7 +18,10 @@ class Reader(Grammar):
         self.lowercase = lowercase
 
     def tokenise(self, text: str) -> list[str]:
-        return super().tokenise(normalize("NFC", text.lower() if self.lowercase else text))
+        return super().tokenise(self.spelling(text))
+
+    def spelling(self, word: str) -> str:
+        return normalize("NFC", word.lower() if self.lowercase else word)
 
     def describe(self) -> dict[str, Any]:
         return {"kind": self.kind, "lowercase": self.lowercase}
@@ -54,6 +57,6 @@ class WordSequence(Reader):
     kind = "word-sequence"
 
     def parse_tokens(self, tokens: Sequence[str]) -> Parse:
-        boxes = Box("<start>", SENTENCE, kind="box"), *(Box.word(t, "s.r s") for t in tokens)
+        boxes = Box(START, SENTENCE, kind="box"), *(Box.word(t, "s.r s") for t in tokens)
         last = 2 * len(tokens)
         return Parse.unchecked(boxes, (last, *range(last)), UNIT, SENTENCE)

@@ -1,0 +1,99 @@
+"""What all functors share: settings, a vocabulary that grows, and taking diagrams in any form."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Self, TypeVar
+
+from functorial.core.settings import Configurable
+from functorial.errors import FunctorialError, brief, listing
+from functorial.syntax import HOLE, Box, Parse, Type, as_parse
+from functorial.syntax.grammar import check_rows
+from functorial.syntax.imports import is_diagram
+
+T = TypeVar("T")
+
+
+class Functor(Configurable):
+    """A monoidal functor from diagrams, and a ``torch.nn.Module``.
+
+    It is called on one diagram, or on a sequence of them. With no words it is already valid.
+    """
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self._blocks: list[list[Box]] = []
+        self._known: set[Box] = set()
+
+    @property
+    def vocabulary(self) -> list[Box]:
+        """The words and other boxes that it was extended with, in the order of their weights."""
+        return [box for block in self._blocks for box in block]
+
+    def extend(self, parses: Any) -> Self:
+        """Give weights to the new words of these diagrams, and return the functor.
+
+        The weights are new parameters, so those that an optimiser holds stay valid.
+        """
+        boxes = {box for parse in as_batch(parses)[0] for box in parse.boxes}
+        named = {entry(box) for box in boxes if box.kind != "spider" and box.name != HOLE}
+        self._add_block(sorted(named - self._known, key=lambda box: (box.signature, box.name)))
+        return self
+
+    def _add_block(self, boxes: list[Box]) -> None:
+        if boxes:
+            self._grow(boxes)
+            self._blocks.append(boxes)
+            self._known.update(boxes)
+
+    def _grow(self, boxes: Sequence[Box]) -> None:
+        """Add the weights of new boxes."""
+        raise NotImplementedError
+
+    def _rebuilt(self, settings: dict[str, Any]) -> Self:
+        functor = super()._rebuilt(settings)
+        for block in self._blocks:
+            functor._add_block(block)
+        return functor
+
+    def get_extra_state(self) -> dict[str, Any]:
+        blocks = [[[b.name, str(b.cod), str(b.dom)] for b in block] for block in self._blocks]
+        return super().get_extra_state() | {"vocabulary": blocks}
+
+    def set_extra_state(self, state: dict[str, Any]) -> None:
+        """Take on the vocabulary of the weights being loaded, if it continues this one."""
+        super().set_extra_state(state)
+        blocks = [
+            [entry(Box(name, Type(cod), Type(dom))) for name, cod, dom in block]
+            for block in state["vocabulary"]
+        ]
+        if blocks[: len(self._blocks)] != self._blocks:
+            theirs = {box for block in blocks for box in block}
+            raise FunctorialError(
+                "these weights are for another vocabulary, or one added in another order: they "
+                f"lack {_names(self._known - theirs)} and add {_names(theirs - self._known)}"
+            )
+        for block in blocks[len(self._blocks) :]:
+            self._add_block(block)
+
+
+def entry(box: Box) -> Box:
+    """The vocabulary's form of a box, whose name and type alone decide its value."""
+    kind: Any = "box" if box.dom else "word"
+    return box if box.kind == kind else box._replace(kind=kind)
+
+
+def basic_types(ob: Any, read: Callable[[str, Any], T]) -> dict[str, T]:
+    """An object map by the names of its types, which may be DisCoPy's or lambeq's."""
+    if not isinstance(ob, Mapping):
+        raise FunctorialError(f"ob maps basic types to sizes, as in {{'n': 2}}; got {brief(ob)}")
+    return {str(name): read(str(name), size) for name, size in ob.items()}
+
+
+def as_batch(diagrams: Any) -> tuple[list[Parse], bool]:
+    """One diagram or many as a list of parses, and whether it was one."""
+    if isinstance(diagrams, str) or is_diagram(diagrams):
+        return [as_parse(diagrams)], True
+    return list(map(as_parse, check_rows(diagrams, "diagrams"))), False
+
+
+def _names(boxes: Iterable[Box]) -> str:
+    return listing(sorted(f"{box.name}: {box.signature}" for box in boxes)) or "nothing"

@@ -1,0 +1,61 @@
+"""Trainable rows that grow in blocks."""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import embedding
+
+from functorial.core.plan import Ints
+
+MISSING = -1
+
+
+class Table(nn.Module):
+    """Rows of one width. Each `append` is a new parameter, so none is ever replaced or resized.
+
+    >>> table = Table(2)
+    >>> table.append(torch.ones(1, 2)), table(np.array([0, MISSING])).tolist()
+    (0, [[1.0, 1.0], [0.0, 0.0]])
+    """
+
+    _like: Tensor
+
+    def __init__(self, width: int, settling: float = math.inf) -> None:
+        super().__init__()
+        self.width = width
+        self.settling = settling
+        """The number of updates after which training slows a row down."""
+        self.sparse = False
+        """Whether gradients hold only the rows that were read. The training loop sets this."""
+        self.noise = 0.0
+        """The size of the Gaussian noise on rows as they are read. The training loop sets this."""
+        self.rows = 0
+        self.register_buffer("_like", torch.empty(0), persistent=False)
+
+    def append(self, rows: Tensor) -> int:
+        """Add rows, and return the number of the first."""
+        if len(rows):
+            self.register_parameter(str(len(self._parameters)), nn.Parameter(rows.to(self._like)))
+            self.rows += len(rows)
+        return self.rows - len(rows)
+
+    def forward(self, rows: Ints) -> Tensor:
+        """These rows, and zeros for the `MISSING` ones."""
+        result, first = self._like.new_zeros(len(rows), self.width), 0
+        for block in self.parameters(recurse=False):
+            places = np.flatnonzero((first <= rows) & (rows < first + len(block)))
+            if len(places):
+                index = self._index(rows[places] - first)
+                found = embedding(index, block, sparse=True) if self.sparse else block.index_select(0, index)
+                if self.noise:
+                    found = found.add(torch.randn_like(found), alpha=self.noise)
+                if len(places) == len(rows):
+                    return found
+                result = result.index_copy(0, self._index(places), found)
+            first += len(block)
+        return result
+
+    def _index(self, numbers: Ints) -> Tensor:
+        return torch.as_tensor(numbers, device=self._like.device)

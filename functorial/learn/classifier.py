@@ -1,0 +1,104 @@
+"""Classification."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin
+from sklearn.utils.class_weight import compute_sample_weight
+from torch import Tensor
+
+from functorial.errors import FunctorialError, brief, listing
+from functorial.learn.estimator import PREDICTION_BATCH, Estimator
+from functorial.learn.heads import Born, make_head
+from functorial.learn.loop import batches
+from functorial.syntax.grammar import check_rows
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Classifier(ClassifierMixin, Estimator):
+    """Learns labels of any kind, and any number of them. See `Estimator` for the settings.
+
+    Args:
+        class_weight: A weight for each label, or "balanced".
+
+    >>> from functorial import TensorFunctor
+    >>> clf = Classifier(TensorFunctor({"s": 2}), grammar="bag-of-words", random_state=0)
+    >>> clf.fit(["a fine film", "a dull film"], ["good", "bad"]).predict(["so dull"]).tolist()
+    ['bad']
+    """
+
+    class_weight: Any = None
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train on texts, parses or diagrams, with a label for each."""
+        labels = check_rows(y, "labels")
+        weights = [1.0] * len(labels) if sample_weight is None else check_rows(sample_weight)
+        with self._fitting() as random:
+            parses, rows = self._read(X, labels, weights)
+            self.classes_, targets = _encode(labels, rows)
+            examples = zip(parses, targets, self._weights(targets, weights, rows), strict=True)
+            self._copy_functor(parses)
+            head = make_head(self.functor_, self.backend, parses[0], len(self.classes_), Born)
+            self._train(head, list(examples), random)
+        return self
+
+    def _weights(self, targets: list[int], weights: list[Any], rows: list[int]) -> list[float]:
+        try:
+            result = np.array(weights, dtype=float)[rows]
+            by_class = self.class_weight
+            if isinstance(by_class, dict):  # by number, since labels need not be comparable
+                numbers = {label: i for i, label in enumerate(self.classes_.tolist())}
+                by_class = {numbers[label]: weight for label, weight in by_class.items()}
+            result *= compute_sample_weight(by_class, targets)
+        except KeyError as error:
+            raise FunctorialError(f"class_weight names {error}, which is not a label") from None
+        except (TypeError, ValueError) as error:
+            raise FunctorialError(f"cannot use these weights: {error}") from None
+        if not (np.isfinite(result).all() and result.min() >= 0 and result.max() > 0):
+            raise FunctorialError("weights must be finite, not negative, and not all zero")
+        return (result / result.mean()).tolist()
+
+    def _loss(self, batch: Sequence[Any]) -> tuple[Tensor, float]:
+        parses, targets, weights = zip(*batch, strict=True)
+        scores = self.backend_(self.functor_, parses)
+        losses = torch.nn.functional.cross_entropy(
+            scores, torch.tensor(targets, device=scores.device), reduction="none"
+        )
+        return losses @ scores.new_tensor(weights), len(batch)
+
+    @torch.no_grad()
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """For each row, the probability of each of ``classes_``."""
+        parts = [
+            self.backend_(self.functor_, batch).cpu().double().softmax(dim=1).numpy()
+            for batch in batches(self._parses(X), PREDICTION_BATCH)
+        ]
+        return np.concatenate([np.empty((0, len(self.classes_))), *parts])
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The likeliest label of each row."""
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+
+def _encode(column: list[Any], rows: list[int]) -> tuple[NDArray[Any], list[int]]:
+    """The distinct labels of these rows in order, and each row's number among them."""
+    labels = []
+    for row in rows:
+        label = column[row].tolist() if hasattr(column[row], "tolist") else column[row]
+        if not isinstance(label, Hashable) or label is None or (label == label) is not True:
+            raise FunctorialError(f"row {row} has {brief(label)} in place of a label")
+        labels.append(label)
+    distinct = dict.fromkeys(labels)
+    if len(distinct) < 2:
+        raise FunctorialError(f"there must be two labels or more, but all are {listing(distinct)}")
+    if len({type(label) for label in distinct}) == 1 and np.isscalar(labels[0]):
+        classes = np.array(sorted(distinct))
+    else:  # numpy would turn 1 and "a" into two strings
+        classes = np.fromiter(sorted(distinct, key=repr), dtype=object)
+    numbers = {label: number for number, label in enumerate(classes.tolist())}
+    return classes, [numbers[label] for label in labels]

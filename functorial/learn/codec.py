@@ -1,0 +1,188 @@
+"""Models as JSON and named tensors, and back.
+
+Anything that JSON lacks is an object with a ``kind``. Only the classes in `CLASSES` are built
+from a file; a user's own code is stored by name, and must be handed back.
+"""
+
+import hashlib
+from collections.abc import Mapping
+from copy import deepcopy
+from importlib import import_module
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from functorial.core.settings import Configurable
+from functorial.errors import FunctorialError, brief
+from functorial.learn.estimator import Estimator
+from functorial.syntax import Grammar, Type
+from functorial.syntax.adapters import Foreign
+
+# The names are part of the saved format; the modules may change.
+CLASSES = {
+    "Classifier": "learn.classifier",
+    "MissingWord": "learn.missing",
+    "Regressor": "learn.regressor",
+    "Born": "learn.heads",
+    "Custom": "learn.heads",
+    "Value": "learn.heads",
+    "ContextFiller": "learn.fillers",
+    "TensorFunctor": "tensor.functor",
+}
+
+
+def _is_ours(value: object) -> bool:
+    return type(value).__module__.startswith("functorial.")
+
+
+class Encoder:
+    """Turns a value into plain data, and collects its tensors."""
+
+    def __init__(self) -> None:
+        self.tensors: dict[str, Tensor] = {}
+        self._named: dict[str, Any] = {}
+
+    def encode(self, value: Any, setting: str) -> Any:
+        """``setting`` is the name under which the value is held."""
+
+        def each(items: Any) -> list[Any]:
+            return [self.encode(item, setting) for item in items]
+
+        match value:
+            case Type():
+                return {"kind": "type", "text": str(value)}
+            case np.generic():
+                return self.encode(value.item(), setting)
+            case None | bool() | int() | float() | str():
+                return value
+            case list():
+                return each(value)
+            case tuple():
+                return {"kind": "tuple", "items": each(value)}
+            case complex():
+                return {"kind": "complex", "parts": [value.real, value.imag]}
+            case PathLike() | torch.device():
+                return str(value)
+            case Mapping():
+                return {"kind": "dict", "keys": each(value), "values": each(value.values())}
+            case np.ndarray() if value.dtype.kind in "OU":
+                return {"kind": "labels", "items": each(value.tolist()), "text": value.dtype != "O"}
+            case np.ndarray():
+                return self._tensor(torch.tensor(value.copy()), "array")
+            case Tensor():
+                return self._tensor(value, "parameter" if isinstance(value, nn.Parameter) else "tensor")
+            case Foreign():
+                return {"kind": "foreign", "source": self.encode(value.source, "grammar")}
+            case Grammar() if _is_ours(value):
+                return {"kind": "grammar", "description": value.describe()}
+            case Configurable():
+                dtype = str(value.dtype).removeprefix("torch.")
+                return self._object("module", value, value.state_dict()) | {"dtype": dtype}
+            case Estimator():
+                fitted = {k: v for k, v in vars(value).items() if k.endswith("_") and k[0] != "_"}
+                return self._object("estimator", value, fitted)
+        return {"kind": "custom", "name": self._name(value, setting), "setting": setting.rstrip("_")}
+
+    def _object(self, kind: str, value: Any, state: Mapping[str, Any]) -> dict[str, Any]:
+        settings = value.get_params(deep=False)
+        if isinstance(value, Estimator):  # these say how one run went, not what the model is
+            settings.pop("device")
+            if isinstance(value.random_state, np.random.RandomState):
+                settings.pop("random_state")
+        return {
+            "kind": kind,
+            "class": type(value).__name__,
+            "custom": not _is_ours(value),
+            "settings": {name: self.encode(item, name) for name, item in settings.items()},
+            "state": {name: self.encode(item, name) for name, item in state.items()},
+        }
+
+    def _tensor(self, tensor: Tensor, kind: str) -> dict[str, Any]:
+        plain = tensor.detach().cpu().resolve_conj()
+        plain = (torch.view_as_real(plain) if plain.is_complex() else plain).contiguous()
+        digest = hashlib.sha256(f"{plain.dtype}{plain.shape}".encode())
+        digest.update(plain.flatten().view(torch.uint8).numpy().data)
+        name = digest.hexdigest()[:20]  # by content, so that equal tensors are stored once
+        self.tensors[name] = plain.clone()
+        return {"kind": kind, "name": name, "complex": tensor.is_complex()}
+
+    def _name(self, value: Any, setting: str) -> str:
+        """The name of a user's code; that of its setting, if it has none or shares it."""
+        name = getattr(value, "__name__", type(value).__name__)
+        setting = setting.rstrip("_")
+        first, holder = self._named.setdefault(name, (value, setting))
+        clash = first is not value and holder != setting and setting != "module"
+        return setting if clash or not name.isidentifier() else name
+
+
+class Decoder:
+    """The inverse of `Encoder`."""
+
+    def __init__(self, tensors: Mapping[str, Tensor], custom: Mapping[str, Any]) -> None:
+        self.tensors, self.custom = tensors, custom
+
+    def model(self, data: Any) -> Estimator:
+        if not isinstance(model := self.decode(data), Estimator):
+            raise FunctorialError("it does not hold an estimator")
+        return model
+
+    def decode(self, data: Any) -> Any:
+        if isinstance(data, list):
+            return [self.decode(item) for item in data]
+        if not isinstance(data, dict):
+            return data
+        match data["kind"]:
+            case "type":
+                return Type(data["text"])
+            case "tuple":
+                return tuple(self.decode(data["items"]))
+            case "complex":
+                return complex(*data["parts"])
+            case "dict":
+                return dict(zip(self.decode(data["keys"]), self.decode(data["values"]), strict=True))
+            case "labels":
+                items = self.decode(data["items"])
+                return np.array(items, str) if data["text"] else np.fromiter(items, object)
+            case "array" | "tensor" | "parameter" as kind:
+                tensor = self.tensors[data["name"]].clone()
+                tensor = torch.view_as_complex(tensor) if data["complex"] else tensor
+                if kind == "array":
+                    return tensor.numpy()
+                return nn.Parameter(tensor) if kind == "parameter" else tensor
+            case "foreign":
+                return Foreign(self.decode(data["source"]))
+            case "grammar":
+                return Grammar.from_description(data["description"])
+            case "custom":
+                code = self._custom(data["name"], data["setting"])
+                return deepcopy(code) if isinstance(code, nn.Module) else code
+            case "module" | "estimator":
+                return self._object(data)
+        raise FunctorialError(f"it holds an unknown kind of value, {brief(data['kind'])}")
+
+    def _object(self, data: dict[str, Any]) -> Any:
+        name = data["class"]
+        if data["custom"]:
+            cls = self._custom(name, name)
+        else:
+            cls = getattr(import_module(f"functorial.{CLASSES[name]}"), name)
+        value = cls(**{key: self.decode(item) for key, item in data["settings"].items()})
+        state = {key: self.decode(item) for key, item in data["state"].items()}
+        if isinstance(value, Estimator):
+            vars(value).update(state)
+        else:
+            value.to(_DTYPES[data["dtype"]]).eval().load_state_dict(state)
+        return value
+
+    def _custom(self, name: str, setting: str) -> Any:
+        if name not in self.custom and setting not in self.custom:
+            raise FunctorialError(
+                f"it was made with your own {name!r}; pass that as custom={{{name!r}: ...}}"
+            )
+        return self.custom[name if name in self.custom else setting]
+
+
+_DTYPES = {name: getattr(torch, name) for name in ("float16", "bfloat16", "float32", "float64")}

@@ -1,0 +1,210 @@
+"""What the tasks share: their settings, reading their input, and starting the training loop."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from copy import deepcopy
+from dataclasses import KW_ONLY, dataclass
+from numbers import Real
+from os import PathLike
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from sklearn import exceptions
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_random_state
+from torch import Tensor, nn
+
+from functorial.core import Functor
+from functorial.errors import FunctorialError, brief, check_choice, check_count
+from functorial.learn.loop import Loop
+from functorial.learn.optimisers import Adam, Rule, rules
+from functorial.syntax import Parse, Type
+from functorial.syntax.adapters import as_grammar, parse_rows
+from functorial.syntax.grammar import check_rows
+from functorial.syntax.types import SENTENCE
+
+FEW = 200  # rows
+VALIDATE_FROM = 1000  # rows; fewer are too few to spare, and too few to judge by
+MOST_HELD_OUT = 5000
+PREDICTION_BATCH = 256
+
+
+class Defaults(NamedTuple):
+    """A task's choices, for its data, of what the settings leave open."""
+
+    table_rate: float | None = None
+    """The learning rate of all the words' weights, in place of their own."""
+    l2: float = 0.0
+    noise: float = 0.0
+
+
+class NotFittedError(FunctorialError, exceptions.NotFittedError):
+    """An estimator was used before `fit`."""
+
+
+@dataclass(eq=False, repr=False)
+class Estimator(BaseEstimator):
+    """The settings of every task. Inputs are texts, parses or diagrams, in any mixture.
+
+    Args:
+        functor: What to train. `fit` trains a copy, ``functor_``, extended with the data's words.
+        backend: A module from the functor's values to the task's outputs.
+        grammar: What parses texts: a `Grammar`, its name or path, or a lambeq reader or parser.
+        epochs: The most passes over the data. By default enough for 300 steps, and at least 20.
+        batch_size: The number of texts in a step.
+        learning_rate: Adam's. By default each part of the model has its own.
+        l1: The penalty on the absolute values of the functor's weights that a step moves.
+        l2: The penalty on their squares.
+        noise: The size of the Gaussian noise on the words' weights in each step, a regulariser.
+        validation_fraction: The share of the rows that is held out, to stop at the best epoch.
+            By default a tenth, up to 5,000, if there are at least 1,000 rows.
+        patience: How many epochs in a row may fail to lower the held-out loss.
+        on_error: With "skip", `fit` leaves out rows that do not parse and lists them in
+            ``skipped_``. Prediction never skips a row.
+        device: Where to train; by default where the functor is.
+        verbose: Whether to show progress; by default on a terminal or in a notebook.
+        random_state: The seed of the new weights, the split and the shuffling.
+    """
+
+    functor: Any = None
+    _: KW_ONLY
+    backend: Any = None
+    grammar: Any = "english"
+    epochs: int | None = None
+    batch_size: int = 64
+    learning_rate: float | None = None
+    l1: float = 0.0
+    l2: float | None = None
+    noise: float | None = None
+    validation_fraction: float | None = None
+    patience: int = 3
+    on_error: str = "raise"
+    device: Any = None
+    verbose: bool | None = None
+    random_state: Any = None
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the fitted model to a folder, which `functorial.learn.load` reads."""
+        from functorial.learn.saving import save
+
+        self._check_fitted()
+        save(self, path)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array, tags.input_tags.string = False, True
+        return tags
+
+    def _default_functor(self) -> Functor:
+        from functorial.tensor import TensorFunctor
+
+        return TensorFunctor({"n": 4, "s": 2, "p": 2})
+
+    def _defaults(self, examples: Sequence[Any]) -> Defaults:
+        # A few rows are a toy corpus, to be fitted exactly, which takes long steps.
+        return Defaults(table_rate=0.02 if len(examples) < FEW else None)
+
+    def _loss(self, batch: Sequence[Any]) -> tuple[Tensor, float]:
+        """The summed loss of some examples, and their total weight."""
+        raise NotImplementedError
+
+    @contextmanager
+    def _fitting(self) -> Iterator[np.random.Generator]:
+        """Check the settings, and seed torch for as long as the fit lasts.
+
+        A fit that fails before it trains leaves the estimator as it was.
+        """
+        self._check_settings()
+        seed = check_random_state(self.random_state).randint(2**31 - 1)
+        before = dict(vars(self))
+        try:
+            with torch.random.fork_rng(devices=range(torch.cuda.device_count())):
+                torch.manual_seed(seed)
+                self.grammar_ = as_grammar(self.grammar)
+                yield np.random.default_rng(seed)
+        except BaseException:
+            if vars(self).get("history_") is before.get("history_"):
+                self.__dict__ = before
+            raise
+
+    def _check_settings(self) -> None:
+        if not isinstance(self.functor, Functor | None):
+            raise FunctorialError(f"functor must be a Functor, not {brief(self.functor)}")
+        check_count("epochs", self.epochs or 0, least=0)
+        check_count("batch_size", self.batch_size)
+        check_count("patience", self.patience)
+        check_choice("on_error", self.on_error, ("raise", "skip"))
+        for name in "learning_rate", "l1", "l2", "noise", "validation_fraction":
+            value, limit = getattr(self, name), 1 if name == "validation_fraction" else math.inf
+            if value is not None and not (isinstance(value, Real) and 0 <= float(value) < limit):
+                raise FunctorialError(f"{name} is {brief(value)}; give a number in [0, {limit})")
+
+    def _read(
+        self, X: Any, *columns: Sequence[Any], prepare: Callable[[str], str] = str
+    ) -> tuple[list[Parse], list[int]]:
+        """The parses of the training rows, and the numbers of the rows that have one."""
+        X = check_rows(X)
+        for column in columns:
+            if len(column) != len(X):
+                raise FunctorialError(f"there are {len(X)} texts but {len(column)} values for them")
+        parses = parse_rows(self.grammar_, X, self.on_error == "skip", prepare)
+        self.skipped_ = [row for row, parse in enumerate(parses) if parse is None]
+        rows = [row for row, parse in enumerate(parses) if parse is not None]
+        if not rows:
+            raise FunctorialError(f"nothing to train on: {len(X)} rows, and none with a parse")
+        # Diagrams that all have one type keep it; otherwise each is coerced to a sentence.
+        types = {parses[row].cod for row in rows}
+        self.output_: Type = types.pop() if len(types) == 1 else SENTENCE
+        return [parses[row].coerced(self.output_) for row in rows], rows
+
+    def _parses(self, X: Any, prepare: Callable[[str], str] = str) -> list[Parse]:
+        """The parses of rows to predict for."""
+        self._check_fitted()
+        return [p.coerced(self.output_) for p in parse_rows(self.grammar_, X, prepare=prepare)]
+
+    def _copy_functor(self, parses: Sequence[Parse]) -> None:
+        functor = self._default_functor() if self.functor is None else deepcopy(self.functor)
+        self.functor_: Any = functor.extend(parses)
+
+    def _train(self, head: nn.Module, examples: Sequence[Any], random: np.random.Generator) -> None:
+        """Train ``functor_`` together with a head, which becomes ``backend_``."""
+        self.backend_: Any = head.to(self.functor_.dtype)
+        model = nn.ModuleList([self.functor_, head]).to(self.device or self.functor_.device)
+        order = [examples[row] for row in random.permutation(len(examples))]
+        spare = self._held_out(len(examples))
+        steps = math.ceil((len(examples) - spare) / self.batch_size)
+        defaults = self._defaults(examples)
+        loop = Loop(
+            model,
+            self._loss,
+            Adam(self._rules(defaults)),
+            self.batch_size,
+            max(20, math.ceil(300 / steps)) if self.epochs is None else self.epochs,
+            self.patience,
+            defaults.noise if self.noise is None else self.noise,
+            random,
+            self.verbose,
+        )
+        self.history_ = loop.history
+        with torch.enable_grad():
+            loop.run(order[spare:], order[:spare])
+
+    def _rules(self, defaults: Defaults) -> dict[Tensor, Rule]:
+        l2 = defaults.l2 if self.l2 is None else self.l2
+        chosen = {}
+        for part, penalties in (self.functor_, (self.l1, l2)), (self.backend_, (0, 0)):
+            for parameter, rule in rules(part, defaults.table_rate):
+                rule = rule if self.learning_rate is None else Rule(self.learning_rate)
+                chosen[parameter] = Rule(rule.rate, rule.settling, *penalties)
+        return chosen
+
+    def _held_out(self, rows: int) -> int:
+        if self.validation_fraction is not None:
+            return min(math.ceil(self.validation_fraction * rows), rows - 1)
+        return min(rows // 10, MOST_HELD_OUT) if rows >= VALIDATE_FROM else 0
+
+    def _check_fitted(self) -> None:
+        if not hasattr(self, "history_"):
+            raise NotFittedError(f"this {type(self).__name__} is not fitted yet; call fit first")

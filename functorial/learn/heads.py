@@ -1,0 +1,86 @@
+"""Heads: from a functor's values to a task's outputs."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from functorial.core import Functor, NetworkFunctor
+from functorial.core.settings import Configurable
+from functorial.errors import FunctorialError, brief
+from functorial.syntax import Parse
+
+FLOOR = 1e-15  # on a modulus, so that an exact zero has a logarithm
+
+
+class Born(Configurable):
+    """Class scores that are linear in the logarithms of the normalised squares of a value.
+
+    They start as the Born rule, with an entry for each class. A scalar is read as a truth value,
+    by its own square. More classes than entries start as intervals of a line.
+    """
+
+    learning_rate = 0.01
+
+    def __init__(self, size: int, classes: int) -> None:
+        super().__init__(size=size, classes=classes)
+        weight, bias = torch.eye(classes, size), torch.zeros(classes)
+        if classes > size:
+            line = torch.linspace(-1, 1, classes) * (classes - 1) / 2
+            weight = line[:, None] * (torch.linspace(-1, 1, size) if size > 1 else 1)
+            bias = -line.square()
+        self.weight, self.bias = nn.Parameter(weight), nn.Parameter(bias)
+
+    def forward(self, functor: NetworkFunctor, parses: Sequence[Parse]) -> Tensor:
+        values, log_scale = functor.scaled(parses)
+        squares = 2 * (values.reshape(len(values), -1).abs() + FLOOR).log()
+        if squares.shape[1] > 1:
+            features = squares.log_softmax(dim=1)
+        else:
+            features = squares + 2 * log_scale[:, None].to(squares)
+        return nn.functional.linear(features, self.weight, self.bias)
+
+
+class Value(Configurable):
+    """The functor's own value, or a linear map of it where ``outputs`` is another size."""
+
+    learning_rate = 0.01
+
+    def __init__(self, size: int, outputs: int) -> None:
+        super().__init__(size=size, outputs=outputs)
+        self.linear = None if size == outputs else nn.Linear(size, outputs)
+
+    def forward(self, functor: NetworkFunctor, parses: Sequence[Parse]) -> Tensor:
+        values, log_scale = functor.scaled(parses)
+        values = values.reshape(len(values), -1) * log_scale.exp()[:, None].to(values.real)
+        return values if self.linear is None else self.linear(values.real)
+
+
+class Custom(Configurable):
+    """A user's module, applied to the functor's flat values at unit length."""
+
+    def __init__(self, module: nn.Module) -> None:
+        super().__init__(module=module)
+        self.module = module
+
+    def forward(self, functor: NetworkFunctor, parses: Sequence[Parse]) -> Tensor:
+        values = functor.scaled(parses).values.reshape(len(parses), -1)
+        values = nn.functional.normalize(values, dim=1)
+        return self.module(values.abs().square() if values.is_complex() else values)
+
+
+def make_head(
+    functor: Functor, backend: Any, example: Parse, outputs: int, default: type[Born | Value]
+) -> nn.Module:
+    """The head with this many outputs, for a functor and an estimator's ``backend``."""
+    assert isinstance(functor, NetworkFunctor)
+    if backend is None:
+        return default(int(functor.plan(example).sizes[-1]), outputs)
+    if not isinstance(backend, nn.Module):
+        raise FunctorialError(f"backend must be a torch module, not {brief(backend)}")
+    head = Custom(deepcopy(backend)).to(functor.device, functor.dtype)
+    if (shape := head.eval()(functor, [example]).shape) != (1, outputs):
+        raise FunctorialError(f"the backend gives {shape[1:].numel()} outputs, not {outputs}")
+    return head

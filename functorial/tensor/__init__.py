@@ -1,0 +1,5 @@
+"""Functors into vector spaces."""
+
+from functorial.tensor.functor import TensorFunctor
+
+__all__ = ["TensorFunctor"]

@@ -1,0 +1,83 @@
+"""The functor into vector spaces, with the tensor product."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from torch import Tensor
+
+from functorial.core import Arrows, NetworkFunctor
+from functorial.core.functor import basic_types
+from functorial.errors import FunctorialError, brief, check_choice, check_count, listing
+from functorial.syntax import Box, Type
+from functorial.tensor.forms import FORMS
+from functorial.tensor.given import GivenDict, GivenFunction, plain_key
+from functorial.tensor.matrices import REMEDY, EncodingMatrices
+
+
+class TensorFunctor(NetworkFunctor):
+    """A dimension for each basic type, and a tensor for each word.
+
+    Args:
+        ob: Each basic type's dimension: a number, or a tuple for a compound one.
+        ar: What gives a box its value: a dict, a function of the box, or by default
+            encoding matrices, which the remaining arguments describe.
+        form: How wide words are factorised: "cp", "mps", "spider", or "dense" for not at all.
+        rank: The size of a factorised word's inner wires; by default the largest dimension.
+        max_dense: The number of entries above which a word is wide.
+
+    >>> from functorial import Grammar
+    >>> ps = Grammar({"cats": "n", "dogs": "n", "nap": "n.r s"}).parse_all(["cats nap", "dogs nap"])
+    >>> F = TensorFunctor({"n": 3, "s": 2}).extend(ps)
+    >>> F(ps).shape, F.word("nap").shape, F.words("n"), F.matrix("n").shape
+    (torch.Size([2, 2]), torch.Size([3, 2]), ['cats', 'dogs'], torch.Size([2, 3]))
+    """
+
+    remedy = REMEDY
+
+    def __init__(
+        self,
+        ob: Mapping[Any, Any],
+        ar: Mapping[Any, Any] | Callable[[Box], Any] | None = None,
+        *,
+        form: str = "cp",
+        rank: int | None = None,
+        max_dense: int = 128,
+    ) -> None:
+        check_choice("form", form, FORMS)
+        check_count("rank", 1 if rank is None else rank)
+        check_count("max_dense", max_dense, least=0)
+        ob = basic_types(ob, _dimension)
+        dims = {name: tuple(d for d in np.ravel(size).tolist() if d > 1) for name, size in ob.items()}
+        arrows: Arrows
+        if ar is None:
+            arrows = EncodingMatrices(dims, form, rank, max_dense)
+        elif isinstance(ar, Mapping):
+            ar = {plain_key(key): value for key, value in ar.items()}
+            arrows = GivenDict(dims, ar)
+        elif callable(ar):
+            arrows = GivenFunction(dims, ar)
+        else:
+            raise FunctorialError(f"ar must be a dict or a function, not {brief(ar)}")
+        super().__init__(arrows, ob=ob, ar=ar, form=form, rank=rank, max_dense=max_dense)
+
+    def words(self, type: str) -> list[str]:
+        """The known words of a type, in the order of the rows of its `matrix`."""
+        return [box.name for box in self.vocabulary if box.signature == Type(type)]
+
+    def matrix(self, type: str) -> Tensor:
+        """The encoding matrix of a type: a row for each of its `words`, that word's flat tensor.
+
+        Where the type is factorised, a row is the word's own factor; `word` gives it whole.
+        """
+        if not (words := self.words(type)):
+            types = listing(dict.fromkeys(box.signature for box in self.vocabulary)) or "none"
+            raise FunctorialError(f"no word has the type {type!r}; the known types are {types}")
+        return self.rows([[Box.word(word, type) for word in words]])[0]
+
+
+def _dimension(name: str, size: Any) -> int | tuple[int, ...]:
+    size = getattr(size, "inside", size)  # a DisCoPy Dim
+    if isinstance(size, tuple | list):
+        return tuple(check_count(f"a dimension of {name}", factor) for factor in size) or 1
+    return check_count(f"the dimension of {name}", size)

@@ -1,0 +1,120 @@
+"""Encoding matrices: for each type, a trainable row for each of its words.
+
+Random tensors do not learn on real text, because a long product of them passes nothing on.
+So a row is the sum of three parts, of which only the last is the word's alone at this type:
+
+- a tensor shared by the words of the type, which starts as the copy tensor;
+- a vector that the word shares among its types, added along that tensor's diagonal;
+- the entry's own tensor.
+
+An unseen word therefore means what its type's words have in common, and a known word at an
+unseen type is the copy tensor plus its vector.
+"""
+
+from collections.abc import Sequence
+from math import prod
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from functorial.core import Arrows, Network, ragged
+from functorial.core.arrows import Dims
+from functorial.core.embedding import Embedding
+from functorial.core.memory import shortfall
+from functorial.core.plan import Ints
+from functorial.core.table import MISSING, Table
+from functorial.errors import FunctorialError
+from functorial.syntax import Box
+from functorial.tensor.forms import FORMS, copy_positions
+
+CHUNK = 8  # tensors of all sizes share a table by taking whole rows of this width
+REMEDY = "factorise it with form='cp' or 'spider', or choose smaller dimensions"
+SPREAD = 0.003  # of new weights: enough to break the copy tensor's symmetry
+
+
+class EncodingMatrices(Arrows):
+    """The default arrow map. A box of over ``max_dense`` entries is factorised in its ``form``."""
+
+    learning_rate = 0.001
+
+    def __init__(self, dims: Dims, form: str, rank: int | None, max_dense: int) -> None:
+        super().__init__(dims)
+        widest = max([dim for wire in dims.values() for dim in wire], default=1)
+        self.form, self.rank, self.max_dense = form, rank or widest, max_dense
+        self.words = Embedding(max(widest, self.rank), SPREAD)
+        self.shared, self.own = Table(CHUNK), Table(CHUNK)
+        self._own_rows: dict[Box, int] = {}
+        self._shared_rows: dict[str, list[int]] = {}
+        self._networks: dict[str, Network] = {}
+        self._shapes: dict[tuple[int, ...], int] = {}
+        # By shape: its number of rows, and the position of each 1 in its copy tensor, or -1.
+        self._rows = np.zeros(0, np.int64)
+        self._diagonals = np.zeros((0, self.words.table.width), np.int64)
+
+    def network(self, box: Box) -> Network:
+        if box.signature not in self._networks:
+            dense = self.dense(box)
+            wide = len(dense.dims) > 1 and dense.size(0) > self.max_dense
+            self._networks[box.signature] = FORMS[self.form](dense, self.rank) if wide else dense
+        return self._networks[box.signature]
+
+    def grow(self, boxes: Sequence[Box]) -> None:
+        own = [_rows(self.network(box).size(0)) for box in boxes]
+        if problem := shortfall(4.0 * CHUNK * sum(own), self._like.itemsize, self._like.device):
+            widest = boxes[own.index(max(own))]
+            raise FunctorialError(f"this vocabulary {problem}. Its widest is {widest}; {REMEDY}")
+        self.words.grow(box.name for box in boxes)
+        row = self.own.append(SPREAD * torch.randn(sum(own), CHUNK))
+        rows, ones = 0, []
+        for box, count in zip(boxes, own, strict=True):
+            self._own_rows[box], row = row, row + count
+            if box.signature not in self._shared_rows:
+                network = self.network(box)
+                firsts = self._shared_rows[box.signature] = []
+                for node in range(len(network.nodes)):
+                    firsts.append(self.shared.rows + rows)
+                    ones += [CHUNK * rows + one for one in copy_positions(network.shape(node))]
+                    rows += _rows(network.size(node))
+        shared = SPREAD * torch.randn(rows, CHUNK)
+        shared.view(-1)[ones] += 1
+        self.shared.append(shared)
+
+    def addresses(self, box: Box) -> Sequence[tuple[int, ...]]:
+        network = self.network(box)
+        shared = self._shared_rows.get(box.signature) or [MISSING] * len(network.nodes)
+        word = self._own_rows.get(box, MISSING), self.words.address(box.name)
+        return [
+            (self._number(network.shape(node)), row, *((MISSING, MISSING) if node else word))
+            for node, row in enumerate(shared)
+        ]
+
+    def _number(self, shape: tuple[int, ...]) -> int:
+        if shape not in self._shapes:
+            self._shapes[shape] = len(self._shapes)
+            diagonal = np.full(self._diagonals.shape[1], -1)
+            ones = copy_positions(shape)
+            diagonal[: len(ones)] = [min(position, 2**62) for position in ones]
+            self._diagonals = np.vstack([self._diagonals, diagonal])
+            self._rows = np.append(self._rows, min(_rows(prod(shape)), 2**59))
+        return self._shapes[shape]
+
+    def tensors(self, addresses: Ints) -> tuple[Tensor, Ints]:
+        shapes, shared, own, words = addresses.T
+        rows = self._rows[shapes]
+        starts = CHUNK * ragged.starts(rows)
+        flat = (self.shared(_spans(shared, rows)) + self.own(_spans(own, rows))).flatten()
+        diagonals = self._diagonals[shapes]
+        unseen = torch.as_tensor(shared[:, None] == MISSING, device=flat.device)
+        weights = (self.words(words) + unseen) * torch.as_tensor(diagonals >= 0, device=flat.device)
+        places = torch.as_tensor(starts[:, None] + np.maximum(diagonals, 0), device=flat.device)
+        return flat.index_add(0, places.flatten(), weights.flatten()), starts
+
+
+def _rows(size: int) -> int:
+    return -(-size // CHUNK)
+
+
+def _spans(firsts: Ints, rows: Ints) -> Ints:
+    """The rows of tensors that start at ``firsts``, all missing for one that is missing."""
+    return np.maximum(ragged.ranges(np.where(firsts == MISSING, -rows, firsts), rows), MISSING)

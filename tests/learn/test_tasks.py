@@ -1,0 +1,201 @@
+import numpy as np
+import pytest
+import torch
+
+from functorial import FunctorialError, Grammar, Parse, TensorFunctor, learn
+
+tiny = Grammar(
+    {"otters": "n", "clams": "n", "kelp": "n", "eat": ["n.r s n.l", "n.r s"], "often": "s.r s"}
+)
+
+
+def classifier(size=2, **settings):
+    settings = {"grammar": "bag-of-words", "random_state": 0} | settings
+    return learn.Classifier(TensorFunctor({"n": 3, "s": size}), **settings)
+
+
+def topics(labels, rows=8):
+    """Texts sorted by label; one word of each gives the label away."""
+    pairs = [(f"the w{j} is t{i}x{j % 2}", c) for i, c in enumerate(labels) for j in range(rows)]
+    return [text for text, _ in pairs], [label for _, label in pairs]
+
+
+@pytest.mark.parametrize("size", [1, 2, 4])
+@pytest.mark.parametrize("labels", [[False, True], [3, 1, 2], list("abcde"), [1, "1", (2, 3)]])
+def test_any_labels_on_any_sentence_space(labels, size):
+    X, y = topics(labels)
+    clf = classifier(size).fit(X, y)
+    assert clf.predict(X).tolist() == y
+    np.testing.assert_allclose(clf.predict_proba(X).sum(axis=1), 1)
+
+
+def test_forty_sorted_sentences():
+    grammar = Grammar.load("topics")
+    rows = sorted(zip(*grammar.corpus("test"), strict=True), key=lambda row: row[1])
+    X, y = zip(*rows, strict=True)
+    assert classifier(grammar=grammar).fit(X, y).score(X, y) == 1
+
+
+@pytest.mark.parametrize("size", [1, 2])
+def test_word_order_is_learnt(size):
+    X, y = ["otters eat clams", "clams eat otters", "clams eat kelp", "kelp eat clams"], [1, 0, 1, 0]
+    assert classifier(size, grammar=tiny).fit(X, y).predict(X).tolist() == y
+
+
+def test_unseen_words_types_and_mixed_outputs():
+    phrase = Parse(["eat", "clams"], ["n.r s n.l", "n"], [(2, 3)])
+    clf = classifier(grammar=tiny).fit(["otters eat clams", phrase], ["s", "vp"])
+    rows = ["otters eat clams", phrase.diagram, "kelp eat often", Parse(["kelp"], ["n"])]
+    assert clf.predict(rows).tolist()[:2] == ["s", "vp"]
+    assert np.isfinite(clf.predict_proba(rows)).all() and clf.predict([]).shape == (0,)
+
+
+def test_skipping_is_opt_in_and_keeps_labels_aligned():
+    X, y = ["eat eat otters", "otters eat", None, "clams eat"], ["x", "a", "x", "b"]
+    with pytest.raises(FunctorialError, match="row 0: 'eat eat otters'"):
+        classifier(grammar=tiny).fit(X[:2], y[:2])
+    clf = classifier(grammar=tiny, on_error="skip").fit(X, y)
+    assert clf.skipped_ == [0, 2] and clf.predict(X[1::2]).tolist() == ["a", "b"]
+
+
+def test_a_seed_decides_the_result_and_nothing_global_changes():
+    X, y = topics("ab")
+    state, functor = torch.get_rng_state(), TensorFunctor({"s": 2})
+    a, b, c = (
+        classifier(random_state=seed, epochs=5, batch_size=4).set_params(functor=functor).fit(X, y)
+        for seed in (0, 0, 1)
+    )
+    assert a.history_ == b.history_ != c.history_
+    assert torch.get_rng_state().equal(state) and not functor.vocabulary
+
+
+def test_training_ends_on_the_best_epoch():
+    random = np.random.default_rng(0)
+    X, y = [f"w{i} w{j}" for i, j in random.integers(300, size=(1000, 2))], random.integers(2, size=1000)
+    clf = classifier().fit(X, y)
+    best = min(clf.history_, key=lambda record: record["validation_loss"])["epoch"]
+    assert len(clf.history_) == best + clf.patience
+    np.testing.assert_array_equal(clf.predict_proba(X), classifier(epochs=best).fit(X, y).predict_proba(X))
+
+
+@pytest.mark.parametrize("penalty", ["l1", "l2"])
+def test_penalties_shrink_the_weights(penalty):
+    def size(strength):
+        F = classifier(learning_rate=0.02, **{penalty: strength}).fit(*topics("ab")).functor_
+        return sum(parameter.abs().sum() for parameter in F.parameters())
+
+    assert size(0.1) < 0.7 * size(0)
+
+
+def test_weights_decide_a_tie():
+    X, y = ["same", "same"], ["a", "b"]
+    assert classifier().fit(X, y, sample_weight=[1, 3]).predict_proba(X)[0, 1] == pytest.approx(0.75, 0.02)
+    assert classifier(class_weight={"a": 3, "b": 1}).fit(X, y).predict(X)[0] == "a"
+
+
+@pytest.mark.parametrize(
+    ("X", "y", "message"),
+    [
+        (["a", "b"], [1], "2 texts but 1"),
+        (["a", "b"], [1, 1], "two labels"),
+        (["a", "b"], [1, float("nan")], "row 1 has nan"),
+        (["a", 7], [1, 2], "row 1: expected a text"),
+        ("ab", [1, 2], "a list of texts"),
+        ([], [], "nothing to train on"),
+    ],
+)
+def test_bad_data_is_named_and_the_fitted_model_survives(X, y, message):
+    clf = classifier(epochs=2).fit(["a", "b"], ["x", "y"])
+    before = clf.predict_proba(["a"])
+    with pytest.raises(FunctorialError, match=message):
+        clf.fit(X, y)
+    assert clf.classes_.tolist() == ["x", "y"] and (clf.predict_proba(["a"]) == before).all()
+
+
+def test_an_unfitted_model_says_so():
+    for job in classifier().predict, learn.MissingWord().predict_proba, learn.Regressor().predict:
+        with pytest.raises(FunctorialError, match="not fitted"):
+            job(["a"])
+
+
+def test_a_backend_of_one_s_own():
+    X, y = topics("abc")
+    backend = torch.nn.Sequential(torch.nn.Linear(4, 16), torch.nn.Tanh(), torch.nn.Linear(16, 3))
+    assert classifier(4, backend=backend).fit(X, y).score(X, y) == 1
+
+
+def regressor(size=4, **settings):
+    return learn.Regressor(TensorFunctor({"n": 3, "s": size}), grammar=tiny, random_state=0, **settings)
+
+
+SENTENCES = ["otters eat clams", "clams eat otters", "kelp eat"]
+
+
+@pytest.mark.parametrize("shape", [(4,), (2, 2), (), (3,)])
+def test_regression_to_any_tensor(shape):
+    y = np.random.default_rng(0).normal(size=(3, *shape))
+    model = regressor().fit(SENTENCES, y)
+    np.testing.assert_allclose(model.predict(SENTENCES), y, atol=0.02)
+    assert model.score(SENTENCES, y) > 0.99
+
+
+def test_the_user_s_loss_and_regulariser():
+    X, y = ["kelp eat"] * 3, [0, 1, 11]
+    median = regressor(1, loss=torch.nn.functional.l1_loss).fit(X, y)
+    assert median.functor_(tiny.parse(X[0])).item() == pytest.approx(1, abs=0.05)
+    pulled = regressor(1, regulariser=lambda F: F(tiny.parse(X[0])).square().sum()).fit(X, y)
+    assert pulled.predict(X)[0] == pytest.approx(2, abs=0.05)
+
+
+def test_nan_stops_training_and_keeps_good_weights():
+    calls = iter(range(1000))
+
+    def loss(values, targets):
+        return (values - targets).square().mean() * (1 if next(calls) < 7 else float("nan"))
+
+    model = regressor(1, loss=loss)
+    with pytest.raises(FunctorialError, match="loss became nan in epoch 8, at step 1"):
+        model.fit(SENTENCES, [1, 2, 3])
+    assert len(model.history_) == 7 and np.isfinite(model.predict(SENTENCES)).all()
+
+
+def language_model(grammar=tiny, **settings):
+    return learn.MissingWord(TensorFunctor({"n": 7, "s": 2}), grammar=grammar, random_state=0, **settings)
+
+
+def test_given_holes_and_one_softmax_over_their_types():
+    X, y = ["otters eat ?", "clams eat ___", "? eat kelp"], ["clams", "Often", "otters"]
+    lm = language_model().fit(X, y)
+    assert lm.score(X, y) == 1
+    guesses = dict(lm.top("otters eat ___", k=10))
+    assert guesses.keys() == {"otters", "clams", "kelp", "often"}
+    assert sum(guesses.values()) == pytest.approx(1)
+
+
+def test_sentences_teach_the_choice_between_types_too():
+    lm = language_model().fit(["otters eat clams", "clams eat often"])
+    assert lm.predict(["otters eat ?", "clams eat ?"]).tolist() == ["clams", "often"]
+
+
+def test_the_animal_world_generalises():
+    animals = Grammar.load("animals")
+    sentences, _ = animals.corpus()
+    unseen = sentences[::5]
+    lm = language_model(animals).fit([text for text in sentences if text not in unseen])
+    masked = [f" {text} ".replace(f" {word} ", " ___ ", 1) for text in unseen for word in text.split()]
+    filled = map(str.replace, masked, ["___"] * len(masked), lm.predict(masked))
+    assert np.mean([text.strip() in sentences for text in filled]) > 0.8
+
+
+@pytest.mark.parametrize(
+    ("X", "y", "message"),
+    [
+        (["otters eat ?"], ["eat"], "row 0: the hole needs a word of type"),
+        (["otters eat ?"], ["two words"], "not one word"),
+        (["otters eat"], ["kelp"], "row 0: .* 0 holes"),
+        (["otters eat ___"], None, "row 0 has a hole"),
+    ],
+)
+def test_bad_holes(X, y, message):
+    with pytest.raises(FunctorialError, match=message):
+        language_model().fit(X, y)

@@ -1,0 +1,106 @@
+import json
+
+import lambeq
+import nltk
+import numpy as np
+import pytest
+import torch
+from diagrams import noise
+from discopy.grammar import categorial
+from lambeq.backend import grammar
+
+from functorial import FunctorialError, Grammar, TensorFunctor, learn
+from functorial.syntax import Category, Derivation, as_parse, read_auto
+
+OB = {"n": 3, "s": 2, "p": 2}
+F = TensorFunctor(OB, lambda box: noise(box.name, [OB[leg.name] for leg in box.legs], True))
+expected = Grammar({"otters": "n", "clams": "n", "eat": "n.r s n.l"}).parse("otters eat clams")
+AUTO = (
+    r"(<T S[dcl] 1 2> (<T NP 0 1> (<L N NNS NNS otters N>) ) (<T S[dcl]\NP 0 2> "
+    r"(<L (S[dcl]\NP)/NP VBP VBP eat (S[dcl]\NP_1)/NP_2>) (<L NP NNS NNS clams NP>) ) )"
+)
+
+
+def test_ccg_trees_as_lines_objects_and_json(tmp_path):
+    (tmp_path / "a.auto").write_text(f"ID=a.1 PARSER=GOLD NUMPARSE=1\n{AUTO} \n\n")
+    tree = as_parse(AUTO).ccg
+    forms = [AUTO, tree, tree.to_json(), json.dumps(tree.to_json()), tree.to_diagram()]
+    assert [*map(as_parse, forms), *read_auto(tmp_path / "a.auto")] == [expected] * 6
+
+
+def test_a_bad_auto_line_is_named(tmp_path):
+    (tmp_path / "a.auto").write_text(f"{AUTO}\n{AUTO[:40]}\n")
+    with pytest.raises(FunctorialError, match=r"a\.auto, line 2"):
+        read_auto(tmp_path / "a.auto")
+
+
+def test_discopy_categorial():
+    noun, sentence = categorial.Ty("NP"), categorial.Ty("S")
+    verb = (noun >> sentence) << noun
+    words = categorial.Word("otters", noun) @ categorial.Word("eat", verb)
+    words @= categorial.Word("clams", noun)
+    diagram = words >> noun @ categorial.FA(verb) >> categorial.BA(noun >> sentence)
+    assert as_parse(diagram) == expected
+
+
+@pytest.mark.parametrize(
+    ("rule", "left", "right", "result"),
+    [
+        ("FC", r"S/(S\NP)", r"(S\NP)/PP", "S/PP"),
+        ("BC", r"(S/NP)\PP", r"S\(S/NP)", r"S\PP"),
+        ("FX", r"S/(S/NP)", r"(S/NP)\PP", r"S\PP"),
+        ("BX", r"(S\NP)/PP", r"(S\NP)\(S\NP)", r"(S\NP)/PP"),
+        ("GFC", "NP/S", "(S/PP)/NP", "(NP/PP)/NP"),
+        ("GBC", r"(S\PP)\NP", r"NP\S", r"(NP\PP)\NP"),
+        ("GFX", "NP/S", r"(S\PP)/NP", r"(NP\PP)/NP"),
+        ("GBX", r"((S\NP)/PP)/NP", r"(S\NP)\(S\NP)", r"((S\NP)/PP)/NP"),
+    ],
+)
+def test_each_rule_has_lambeq_s_wiring(rule, left, right, result):
+    children = Derivation.leaf("a", left), Derivation.leaf("b", right)
+    parse = Derivation(rule, Category.parse(result), children).to_parse()
+    torch.testing.assert_close(F(parse), F(parse.ccg.to_diagram()))
+
+
+@pytest.mark.parametrize(("rule", "result"), [("FTR", r"(S\NP)/((S\NP)\PP)"), ("BTR", r"S\(S/PP)")])
+def test_type_raising_has_lambeq_s_wiring(rule, result):
+    parse = Derivation(rule, Category.parse(result), (Derivation.leaf("a", "PP"),)).to_parse()
+    torch.testing.assert_close(F(parse), F(parse.ccg.to_diagram()))
+
+
+def test_words_that_lambeq_bent_keep_their_values():
+    diagram = as_parse(AUTO).ccg.to_diagram()
+    bent = lambeq.RemoveCupsRewriter()(diagram)
+    assert bent != diagram
+    torch.testing.assert_close(F(bent), F(expected))
+
+
+def test_lambeq_s_tensor_model_agrees():
+    diagram = as_parse(AUTO).ccg.to_diagram()
+    dims = {grammar.Ty(name): lambeq.backend.tensor.Dim(dim) for name, dim in OB.items()}
+    network = lambeq.TensorAnsatz(dims)(diagram)
+    model = lambeq.PytorchModel.from_diagrams([network])
+    model.initialise_weights()
+    values = {s.name.split("_")[0]: w for s, w in zip(model.symbols, model.weights, strict=True)}
+    np.testing.assert_allclose(
+        TensorFunctor(OB, values)(diagram).detach(), model([network])[0].detach(), rtol=1e-4
+    )
+
+
+@pytest.mark.parametrize("reader", [lambeq.spiders_reader, lambeq.cups_reader, lambeq.stairs_reader])
+def test_a_lambeq_reader_stands_in_as_the_grammar(reader):
+    texts, labels = ["a fine film", "a dull film"], ["good", "bad"]
+    clf = learn.Classifier(TensorFunctor({"s": 2}), grammar=reader, random_state=0)
+    assert clf.fit(texts, labels).predict(texts).tolist() == labels
+
+
+def test_a_constituency_tree_is_kept():
+    tree = nltk.Tree.fromstring("( (S (NP-SBJ (-NONE- *)) (VP (VB eat) (NP (NNS clams)))))")
+    assert str(as_parse(tree).tree) == "(S (VP (VB eat) (NP (NNS clams))))"
+
+
+def test_what_cannot_be_interpreted_is_refused():
+    word = categorial.Word("a", categorial.Ty("N")).to_pregroup()
+    for value in word + word, "otters eat clams", 3, {"type": "("}:
+        with pytest.raises(FunctorialError):
+            as_parse(value)
