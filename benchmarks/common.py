@@ -46,7 +46,7 @@ def to_lambeq(parse: Parse) -> Any:
     from lambeq.backend.grammar import Cup, Diagram, Ty, Word
 
     words = [
-        Word(box.name, Ty().tensor(*(Ty(a.name).rotate(a.z) for a in box.cod.atoms)))
+        Word(box.name, Ty().tensor([Ty(a.name, z=a.z) for a in box.cod.atoms]))
         for box in parse.boxes
     ]
     cups = sorted(parse.cups, key=lambda cup: cup[1] - cup[0])

@@ -27,11 +27,17 @@ def flm(data: Path) -> None:
     for name, results in ("10 seeds", runs), ("published", published):
         exact = [sum(word == row["target"] for word, row in run) for run in results]
         attested = [sum(word in row["attested"].split() for word, row in run) for run in results]
-        report(f"{name}: exact, attested of {len(test)}", f"{spread(exact, 1)}, {spread(attested, 1)}")
+        report(
+            f"{name}: exact, attested of {len(test)}", f"{spread(exact, 1)}, {spread(attested, 1)}"
+        )
 
 
 def mc(data: Path) -> None:
-    tagged = [text for split in ("train", "dev", "test") for text in labelled(data / "mc" / f"{split}_tagged.tsv")[0]]
+    tagged = [
+        text
+        for split in ("train", "dev", "test")
+        for text in labelled(data / "mc" / f"{split}_tagged.tsv")[0]
+    ]
     pairs = [token.split("_") for text in tagged for token in text.split()]
     compare(data / "mc", {word: MC_TYPES[tag] for word, tag in pairs}, {"n": 4, "s": 2})
 

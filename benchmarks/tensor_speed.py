@@ -21,7 +21,9 @@ def large_corpus(data: Path) -> None:
     corpus: dict[Parse, None] = {}
     while len(corpus) < 100_000:
         parse, other = choose.sample(base, 2)
-        corpus[parse.replaced(choose.randrange(len(parse.boxes)), choose.choice(other.words))] = None
+        corpus[parse.replaced(choose.randrange(len(parse.boxes)), choose.choice(other.words))] = (
+            None
+        )
     parses = list(corpus)
     labels = [len(parse.boxes) % 2 for parse in parses]
     learn.Classifier(TensorFunctor(OB), epochs=1).fit(parses[:64], labels[:64])

@@ -15,12 +15,13 @@ from functorial.syntax import Grammar, Parse
 
 if TYPE_CHECKING:
     from functorial import learn
+    from functorial.quantum import CircuitFunctor
     from functorial.tensor import TensorFunctor
 
-__all__ = ["FunctorialError", "Grammar", "Parse", "TensorFunctor", "learn"]
+__all__ = ["CircuitFunctor", "FunctorialError", "Grammar", "Parse", "TensorFunctor", "learn"]
 
 # These need torch, which takes seconds to import, so each loads when first asked for.
-_HOMES = {"TensorFunctor": "tensor"}
+_HOMES = {"CircuitFunctor": "quantum", "TensorFunctor": "tensor"}
 
 
 def __getattr__(name: str) -> Any:

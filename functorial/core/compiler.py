@@ -106,7 +106,11 @@ class Compiler:
         return int(self._table(np.array([number]))[0, 0])
 
     def _table(self, numbers: Ints) -> Ints:
-        return np.frombuffer(self._leaves, np.int64).reshape(len(self._numbers), -1)[numbers - 1]
+        return (
+            np.frombuffer(self._leaves, np.int64)
+            .reshape(len(self._numbers), -1)
+            .take(numbers - 1, 0)
+        )
 
     def tensors(self, numbers: Ints) -> tuple[Any, Ints, Ints]:
         """The tensors with these ascending numbers within one flat tensor, their starts in it,

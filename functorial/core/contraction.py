@@ -20,6 +20,8 @@ from functorial.core.program import Program
 from functorial.errors import FunctorialError, brief, listing
 from functorial.syntax import Box, Parse, Type
 
+FLOOR = 1e-15  # on a scaled modulus, so that an exact zero has a logarithm
+
 
 class Scaled(NamedTuple):
     """Tensors near 1 in size, each to be multiplied by the exponential of its ``log_scale``."""
@@ -63,14 +65,23 @@ class NetworkFunctor(Functor):
         log_scale = self._log(exponents)
         return Scaled(values[0], log_scale[0]) if single else Scaled(values, log_scale)
 
+    def log_squares(self, parses: Sequence[Parse]) -> Tensor:
+        """The logarithms of the squared moduli of each flat value: what the Born rule needs."""
+        values, log_scale = self.scaled(parses)
+        logs = (values.reshape(len(values), -1).abs() + FLOOR).log()
+        return 2 * (logs + log_scale[:, None].to(logs))
+
     def word(self, name: str, type: str | None = None) -> Any:
         """A word's tensor, with an axis for each wire. A word with one type needs none given."""
+        return self(Parse([name], [self._typed(name, type).cod]))
+
+    def _typed(self, name: str, type: str | None) -> Box:
         if type is None:
             types = [box.cod for box in self.vocabulary if box.name == name and not box.dom]
             if len(types) != 1:
                 raise FunctorialError(f"give a type for {name!r}, which has {listing(types) or 0}")
             type = types[0]
-        return self(Parse([name], [type]))
+        return Box.word(name, type)
 
     def plan(self, diagram: Any) -> Plan:
         """How a diagram will be contracted, and at what cost."""

@@ -8,10 +8,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numba import njit
 
-from functorial.core import ragged
 from functorial.core.plan import Ints, Plan
 
 
@@ -41,25 +42,16 @@ class Program:
     @staticmethod
     def of(plans: Sequence[Plan], leaves: Ints, sizes: Ints) -> Program:
         """Run these plans, whose leaves in turn are the inputs ``leaves``, of these sizes."""
-        steps = np.concatenate([plan.steps for plan in plans], dtype=np.int64)
-        n_steps = np.array([len(plan.steps) for plan in plans])
-        first_step = ragged.starts(n_steps)
-        # A plan has one more leaf than steps, and numbers its own results after its leaves.
-        first_leaf = (first_step + np.arange(len(plans))).repeat(n_steps)[:, None]
-        made = steps[:, :2] - (n_steps + 1).repeat(n_steps)[:, None]
-        operands = len(sizes) + first_step.repeat(n_steps)[:, None] + made
-        reads = np.flatnonzero(made < 0)
-        read = (first_leaf + steps[:, :2]).ravel()[reads]
-        operands.ravel()[reads] = leaves[read]
-        uses = np.empty(len(leaves), np.int64)
-        uses[read] = reads
+        steps = np.concatenate([plan.steps for plan in plans])
+        counts = np.array([len(plan.steps) for plan in plans])
+        operands, nests, uses = _link(steps, counts, leaves, len(sizes))
         return Program(
-            sizes=np.concatenate([sizes, *(plan.sizes for plan in plans)]),
+            sizes=np.concatenate([sizes, *[plan.sizes for plan in plans]]),
             operands=operands,
             rounds=steps[:, 2],
-            nests=np.stack([ragged.starts(steps[:, 3]), steps[:, 3]], axis=1),
+            nests=nests,
             loops=np.concatenate([plan.loops for plan in plans]),
-            results=len(sizes) + first_step + n_steps - 1,
+            results=len(sizes) + counts.cumsum() - 1,
             uses=uses,
         )
 
@@ -96,3 +88,24 @@ class Program:
             results=context_of_use[self.uses[holes]],
             uses=self.uses,
         )
+
+
+@njit(cache=True)
+def _link(steps: Any, counts: Any, leaves: Any, inputs: int) -> tuple[Any, Any, Any]:
+    """Renumber the steps of several plans, ``counts`` each, as ``operands, nests, uses``."""
+    operands, nests = np.empty((len(steps), 2), np.int64), np.empty((len(steps), 2), np.int64)
+    uses = np.empty(len(leaves), np.int64)
+    first_step = first_leaf = first_loop = 0
+    for count in counts:  # a plan numbers its count + 1 leaves first, then its results
+        for step in range(first_step, first_step + count):
+            for side in range(2):
+                operand = steps[step, side]
+                if operand <= count:
+                    operands[step, side] = leaves[first_leaf + operand]
+                    uses[first_leaf + operand] = 2 * step + side
+                else:
+                    operands[step, side] = inputs + first_step + operand - count - 1
+            nests[step, 0], nests[step, 1] = first_loop, steps[step, 3]
+            first_loop += steps[step, 3]
+        first_step, first_leaf = first_step + count, first_leaf + count + 1
+    return operands, nests, uses

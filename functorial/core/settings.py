@@ -45,7 +45,9 @@ class Configurable(nn.Module):
         for key, value in sorted(params.items()):
             name, _, inner = key.partition("__")
             check_choice(f"the setting of {type(self).__name__}", name, settings)
-            settings[name] = deepcopy(settings[name]).set_params(**{inner: value}) if inner else value
+            settings[name] = (
+                deepcopy(settings[name]).set_params(**{inner: value}) if inner else value
+            )
         if params:  # built aside, so that a bad setting loses nothing
             self.__dict__ = self._rebuilt(settings).train(self.training).__dict__
         return self

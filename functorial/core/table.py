@@ -21,6 +21,7 @@ class Table(nn.Module):
     """
 
     _like: Tensor
+    learning_rate: float
 
     def __init__(self, width: int, settling: float = math.inf) -> None:
         super().__init__()
@@ -48,7 +49,11 @@ class Table(nn.Module):
             places = np.flatnonzero((first <= rows) & (rows < first + len(block)))
             if len(places):
                 index = self._index(rows[places] - first)
-                found = embedding(index, block, sparse=True) if self.sparse else block.index_select(0, index)
+                found = (
+                    embedding(index, block, sparse=True)
+                    if self.sparse
+                    else block.index_select(0, index)
+                )
                 if self.noise:
                     found = found.add(torch.randn_like(found), alpha=self.noise)
                 if len(places) == len(rows):

@@ -15,12 +15,17 @@ from functorial.errors import FunctorialError, brief, listing
 from functorial.learn.estimator import PREDICTION_BATCH, Estimator
 from functorial.learn.heads import Born, make_head
 from functorial.learn.loop import batches
+from functorial.syntax import Parse
 from functorial.syntax.grammar import check_rows
+
+TEMPERATURES = np.geomspace(1, 16, 41).tolist()
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Classifier(ClassifierMixin, Estimator):
     """Learns labels of any kind, and any number of them. See `Estimator` for the settings.
+
+    Where rows are held out, they also set ``temperature_``, which calibrates the probabilities.
 
     Args:
         class_weight: A weight for each label, or "balanced".
@@ -43,7 +48,9 @@ class Classifier(ClassifierMixin, Estimator):
             examples = zip(parses, targets, self._weights(targets, weights, rows), strict=True)
             self._copy_functor(parses)
             head = make_head(self.functor_, self.backend, parses[0], len(self.classes_), Born)
-            self._train(head, list(examples), random)
+            self.temperature_ = 1.0
+            if held_out := self._train(head, list(examples), random):
+                self.temperature_ = TEMPERATURES[self._tempered_losses(held_out).argmin()]
         return self
 
     def _weights(self, targets: list[int], weights: list[Any], rows: list[int]) -> list[float]:
@@ -63,26 +70,40 @@ class Classifier(ClassifierMixin, Estimator):
         return (result / result.mean()).tolist()
 
     def _loss(self, batch: Sequence[Any]) -> tuple[Tensor, float]:
-        parses, targets, weights = zip(*batch, strict=True)
-        scores = self.backend_(self.functor_, parses)
-        losses = torch.nn.functional.cross_entropy(
-            scores, torch.tensor(targets, device=scores.device), reduction="none"
+        scores = self.backend_(self.functor_, [parse for parse, _, _ in batch])
+        return _cross_entropy(scores, batch), len(batch)
+
+    def _judge(self, held_out: Sequence[Any]) -> Tensor:
+        # A model grows overconfident well before it grows worse, and a temperature undoes that.
+        return self._tempered_losses(held_out).min()
+
+    def _tempered_losses(self, examples: Sequence[Any]) -> Tensor:
+        scores = self._scores([parse for parse, _, _ in examples])
+        return torch.stack([_cross_entropy(scores / t, examples) for t in TEMPERATURES]) / len(
+            scores
         )
-        return losses @ scores.new_tensor(weights), len(batch)
 
     @torch.no_grad()
+    def _scores(self, parses: Sequence[Parse]) -> Tensor:
+        parts = [self.backend_(self.functor_, b).cpu() for b in batches(parses, PREDICTION_BATCH)]
+        return torch.cat([torch.empty(0, len(self.classes_)), *parts]).double()
+
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """For each row, the probability of each of ``classes_``."""
-        parts = [
-            self.backend_(self.functor_, batch).cpu().double().softmax(dim=1).numpy()
-            for batch in batches(self._parses(X), PREDICTION_BATCH)
-        ]
-        return np.concatenate([np.empty((0, len(self.classes_))), *parts])
+        return (self._scores(self._parses(X)) / self.temperature_).softmax(dim=1).numpy()
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The likeliest label of each row."""
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
+
+
+def _cross_entropy(scores: Tensor, examples: Sequence[Any]) -> Tensor:
+    _, targets, weights = zip(*examples, strict=True)
+    right = torch.tensor(targets, device=scores.device)
+    return torch.nn.functional.cross_entropy(scores, right, reduction="none") @ scores.new_tensor(
+        weights
+    )
 
 
 def _encode(column: list[Any], rows: list[int]) -> tuple[NDArray[Any], list[int]]:

@@ -16,6 +16,7 @@ import torch
 from torch import Tensor, nn
 
 from functorial.core.settings import Configurable
+from functorial.core.vectors import Vectors
 from functorial.errors import FunctorialError, brief
 from functorial.learn.estimator import Estimator
 from functorial.syntax import Grammar, Type
@@ -30,12 +31,27 @@ CLASSES = {
     "Custom": "learn.heads",
     "Value": "learn.heads",
     "ContextFiller": "learn.fillers",
+    "BornFiller": "learn.fillers",
+    "DisCoWord": "learn.discoword",
+    "SPSA": "learn.spsa",
+    "EnglishVectors": "core.vectors",
+    "PieceVectors": "core.vectors",
+    "WordVectors": "core.vectors",
+    "CircuitFunctor": "quantum.functor",
+    "Hardware": "quantum.hardware",
     "TensorFunctor": "tensor.functor",
 }
 
 
 def _is_ours(value: object) -> bool:
     return type(value).__module__.startswith("functorial.")
+
+
+def _arguments(value: Any) -> dict[str, Any]:
+    """What its class builds a value from."""
+    if isinstance(value, Vectors):
+        return value.arguments()
+    return value.get_params(deep=False) if hasattr(value, "get_params") else vars(value)
 
 
 class Encoder:
@@ -73,7 +89,9 @@ class Encoder:
             case np.ndarray():
                 return self._tensor(torch.tensor(value.copy()), "array")
             case Tensor():
-                return self._tensor(value, "parameter" if isinstance(value, nn.Parameter) else "tensor")
+                return self._tensor(
+                    value, "parameter" if isinstance(value, nn.Parameter) else "tensor"
+                )
             case Foreign():
                 return {"kind": "foreign", "source": self.encode(value.source, "grammar")}
             case Grammar() if _is_ours(value):
@@ -84,10 +102,16 @@ class Encoder:
             case Estimator():
                 fitted = {k: v for k, v in vars(value).items() if k.endswith("_") and k[0] != "_"}
                 return self._object("estimator", value, fitted)
-        return {"kind": "custom", "name": self._name(value, setting), "setting": setting.rstrip("_")}
+            case _ if _is_ours(value) and type(value).__name__ in CLASSES:
+                return self._object("record", value, {})
+        return {
+            "kind": "custom",
+            "name": self._name(value, setting),
+            "setting": setting.rstrip("_"),
+        }
 
     def _object(self, kind: str, value: Any, state: Mapping[str, Any]) -> dict[str, Any]:
-        settings = value.get_params(deep=False)
+        settings = _arguments(value)
         if isinstance(value, Estimator):  # these say how one run went, not what the model is
             settings.pop("device")
             if isinstance(value.random_state, np.random.RandomState):
@@ -142,7 +166,9 @@ class Decoder:
             case "complex":
                 return complex(*data["parts"])
             case "dict":
-                return dict(zip(self.decode(data["keys"]), self.decode(data["values"]), strict=True))
+                return dict(
+                    zip(self.decode(data["keys"]), self.decode(data["values"]), strict=True)
+                )
             case "labels":
                 items = self.decode(data["items"])
                 return np.array(items, str) if data["text"] else np.fromiter(items, object)
@@ -159,7 +185,7 @@ class Decoder:
             case "custom":
                 code = self._custom(data["name"], data["setting"])
                 return deepcopy(code) if isinstance(code, nn.Module) else code
-            case "module" | "estimator":
+            case "module" | "estimator" | "record":
                 return self._object(data)
         raise FunctorialError(f"it holds an unknown kind of value, {brief(data['kind'])}")
 
@@ -173,7 +199,7 @@ class Decoder:
         state = {key: self.decode(item) for key, item in data["state"].items()}
         if isinstance(value, Estimator):
             vars(value).update(state)
-        else:
+        elif isinstance(value, Configurable):
             value.to(_DTYPES[data["dtype"]]).eval().load_state_dict(state)
         return value
 

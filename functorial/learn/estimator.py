@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
 from numbers import Real
 from os import PathLike
 from typing import Any, NamedTuple
@@ -18,8 +19,9 @@ from torch import Tensor, nn
 
 from functorial.core import Functor
 from functorial.errors import FunctorialError, brief, check_choice, check_count
-from functorial.learn.loop import Loop
+from functorial.learn.loop import Loop, batches
 from functorial.learn.optimisers import Adam, Rule, rules
+from functorial.learn.spsa import SPSA, Perturber
 from functorial.syntax import Parse, Type
 from functorial.syntax.adapters import as_grammar, parse_rows
 from functorial.syntax.grammar import check_rows
@@ -35,9 +37,11 @@ class Defaults(NamedTuple):
     """A task's choices, for its data, of what the settings leave open."""
 
     table_rate: float | None = None
-    """The learning rate of all the words' weights, in place of their own."""
+    """The least learning rate of the words' weights."""
     l2: float = 0.0
     noise: float = 0.0
+    steps: int = 300
+    """The least number of steps."""
 
 
 class NotFittedError(FunctorialError, exceptions.NotFittedError):
@@ -52,8 +56,10 @@ class Estimator(BaseEstimator):
         functor: What to train. `fit` trains a copy, ``functor_``, extended with the data's words.
         backend: A module from the functor's values to the task's outputs.
         grammar: What parses texts: a `Grammar`, its name or path, or a lambeq reader or parser.
-        epochs: The most passes over the data. By default enough for 300 steps, and at least 20.
+        epochs: The most passes over the data. By default at least 20, and enough for a few
+            hundred steps (2,000 of SPSA).
         batch_size: The number of texts in a step.
+        optimiser: "adam", "spsa" or an `SPSA`. By default Adam, or SPSA on quantum hardware.
         learning_rate: Adam's. By default each part of the model has its own.
         l1: The penalty on the absolute values of the functor's weights that a step moves.
         l2: The penalty on their squares.
@@ -74,6 +80,7 @@ class Estimator(BaseEstimator):
     grammar: Any = "english"
     epochs: int | None = None
     batch_size: int = 64
+    optimiser: str | SPSA | None = None
     learning_rate: float | None = None
     l1: float = 0.0
     l2: float | None = None
@@ -110,6 +117,11 @@ class Estimator(BaseEstimator):
         """The summed loss of some examples, and their total weight."""
         raise NotImplementedError
 
+    def _judge(self, held_out: Sequence[Any]) -> Tensor:
+        """The mean loss of the held-out examples."""
+        totals, weights = zip(*map(self._loss, batches(held_out, self.batch_size)), strict=True)
+        return torch.stack(totals).sum() / sum(weights)
+
     @contextmanager
     def _fitting(self) -> Iterator[np.random.Generator]:
         """Check the settings, and seed torch for as long as the fit lasts.
@@ -118,14 +130,17 @@ class Estimator(BaseEstimator):
         """
         self._check_settings()
         seed = check_random_state(self.random_state).randint(2**31 - 1)
-        before = dict(vars(self))
+        before = self.__dict__
+        self.__dict__ = {
+            name: value for name, value in before.items() if not _is_fitted(self, name)
+        }
         try:
             with torch.random.fork_rng(devices=range(torch.cuda.device_count())):
                 torch.manual_seed(seed)
                 self.grammar_ = as_grammar(self.grammar)
                 yield np.random.default_rng(seed)
         except BaseException:
-            if vars(self).get("history_") is before.get("history_"):
+            if not hasattr(self, "history_"):
                 self.__dict__ = before
             raise
 
@@ -135,6 +150,8 @@ class Estimator(BaseEstimator):
         check_count("epochs", self.epochs or 0, least=0)
         check_count("batch_size", self.batch_size)
         check_count("patience", self.patience)
+        if not isinstance(self.optimiser, SPSA):
+            check_choice("optimiser", self.optimiser, (None, "adam", "spsa"))
         check_choice("on_error", self.on_error, ("raise", "skip"))
         for name in "learning_rate", "l1", "l2", "noise", "validation_fraction":
             value, limit = getattr(self, name), 1 if name == "validation_fraction" else math.inf
@@ -168,20 +185,26 @@ class Estimator(BaseEstimator):
         functor = self._default_functor() if self.functor is None else deepcopy(self.functor)
         self.functor_: Any = functor.extend(parses)
 
-    def _train(self, head: nn.Module, examples: Sequence[Any], random: np.random.Generator) -> None:
-        """Train ``functor_`` together with a head, which becomes ``backend_``."""
+    def _train(
+        self, head: nn.Module, examples: Sequence[Any], random: np.random.Generator
+    ) -> list[Any]:
+        """Train ``functor_`` with a head, which becomes ``backend_``. Returns what was held out."""
         self.backend_: Any = head.to(self.functor_.dtype)
         model = nn.ModuleList([self.functor_, head]).to(self.device or self.functor_.device)
         order = [examples[row] for row in random.permutation(len(examples))]
         spare = self._held_out(len(examples))
         steps = math.ceil((len(examples) - spare) / self.batch_size)
         defaults = self._defaults(examples)
+        gains, moves = self._gains(), self._rules(defaults)
+        enough = max(20, math.ceil((2000 if gains else defaults.steps) / steps))
+        epochs = enough if self.epochs is None else self.epochs
         loop = Loop(
             model,
             self._loss,
-            Adam(self._rules(defaults)),
+            self._judge,
+            Perturber(moves, gains, epochs * steps, model) if gains else Adam(moves),
             self.batch_size,
-            max(20, math.ceil(300 / steps)) if self.epochs is None else self.epochs,
+            epochs,
             self.patience,
             defaults.noise if self.noise is None else self.noise,
             random,
@@ -190,6 +213,7 @@ class Estimator(BaseEstimator):
         self.history_ = loop.history
         with torch.enable_grad():
             loop.run(order[spare:], order[:spare])
+        return order[:spare]
 
     def _rules(self, defaults: Defaults) -> dict[Tensor, Rule]:
         l2 = defaults.l2 if self.l2 is None else self.l2
@@ -205,6 +229,20 @@ class Estimator(BaseEstimator):
             return min(math.ceil(self.validation_fraction * rows), rows - 1)
         return min(rows // 10, MOST_HELD_OUT) if rows >= VALIDATE_FROM else 0
 
+    def _gains(self) -> SPSA | None:
+        """SPSA's settings, if it is the optimiser."""
+        if isinstance(self.optimiser, SPSA):
+            return self.optimiser
+        on_hardware = getattr(self.functor_, "hardware", None) is not None
+        if on_hardware and self.optimiser == "adam":
+            raise FunctorialError("hardware gives no gradients; train with optimiser='spsa'")
+        return SPSA() if on_hardware or self.optimiser == "spsa" else None
+
     def _check_fitted(self) -> None:
         if not hasattr(self, "history_"):
             raise NotFittedError(f"this {type(self).__name__} is not fitted yet; call fit first")
+
+
+def _is_fitted(estimator: Estimator, name: str) -> bool:
+    """Whether an attribute was learnt, or computed from what was."""
+    return name.endswith("_") or isinstance(getattr(type(estimator), name, None), cached_property)

@@ -12,8 +12,6 @@ from functorial.core.settings import Configurable
 from functorial.errors import FunctorialError, brief
 from functorial.syntax import Parse
 
-FLOOR = 1e-15  # on a modulus, so that an exact zero has a logarithm
-
 
 class Born(Configurable):
     """Class scores that are linear in the logarithms of the normalised squares of a value.
@@ -22,7 +20,7 @@ class Born(Configurable):
     by its own square. More classes than entries start as intervals of a line.
     """
 
-    learning_rate = 0.01
+    learning_rate = 0.003
 
     def __init__(self, size: int, classes: int) -> None:
         super().__init__(size=size, classes=classes)
@@ -34,12 +32,8 @@ class Born(Configurable):
         self.weight, self.bias = nn.Parameter(weight), nn.Parameter(bias)
 
     def forward(self, functor: NetworkFunctor, parses: Sequence[Parse]) -> Tensor:
-        values, log_scale = functor.scaled(parses)
-        squares = 2 * (values.reshape(len(values), -1).abs() + FLOOR).log()
-        if squares.shape[1] > 1:
-            features = squares.log_softmax(dim=1)
-        else:
-            features = squares + 2 * log_scale[:, None].to(squares)
+        squares = functor.log_squares(parses)
+        features = squares.log_softmax(dim=1) if squares.shape[1] > 1 else squares
         return nn.functional.linear(features, self.weight, self.bias)
 
 

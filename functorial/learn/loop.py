@@ -14,6 +14,7 @@ from tqdm.auto import tqdm
 from functorial.core.table import Table
 from functorial.errors import FunctorialError
 from functorial.learn.optimisers import Adam, NotFinite, finite
+from functorial.learn.spsa import Perturber
 
 Loss = Callable[[Sequence[Any]], tuple[Tensor, float]]
 """From a batch of examples to the sum of their losses, and the weight that it is a sum over."""
@@ -25,7 +26,9 @@ class Loop:
 
     model: nn.Module
     loss: Loss
-    optimiser: Adam
+    judge: Callable[[Sequence[Any]], Tensor]
+    """From the held-out examples to their mean loss."""
+    optimiser: Adam | Perturber
     batch_size: int
     epochs: int
     patience: int
@@ -48,7 +51,11 @@ class Loop:
                     pace = min(1.0, 2 * (self.epochs + 1 - epoch) / self.epochs)
                 record = {"epoch": epoch, "loss": self._epoch(examples, steps, pace, bar)}
                 if held_out:
-                    record["validation_loss"] = self._evaluate(held_out)
+                    self.model.eval()
+                    with torch.no_grad():
+                        record["validation_loss"] = finite(
+                            self.judge(held_out), "the held-out loss"
+                        )
                 self.history.append(record)
                 bar.set_postfix(record, refresh=False)
                 if before is not None:
@@ -87,12 +94,6 @@ class Loop:
             return total / (weight or 1)
 
         return mean_loss
-
-    @torch.no_grad()
-    def _evaluate(self, examples: Sequence[Any]) -> float:
-        self.model.eval()
-        totals, weights = zip(*map(self.loss, batches(examples, self.batch_size)), strict=True)
-        return finite(torch.stack(totals).sum(), "the validation loss") / (sum(weights) or 1)
 
     def _weights(self) -> list[Tensor]:
         return [parameter.detach().clone() for parameter in self.optimiser.rules]

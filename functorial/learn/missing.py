@@ -14,7 +14,7 @@ from torch import Tensor
 from functorial.core import Functor
 from functorial.errors import FunctorialError, brief, check_count, listing
 from functorial.learn.estimator import PREDICTION_BATCH, VALIDATE_FROM, Defaults, Estimator
-from functorial.learn.fillers import ContextFiller
+from functorial.learn.fillers import make_filler
 from functorial.learn.loop import batches
 from functorial.syntax import HOLE, Box, Parse, Type
 from functorial.syntax.grammar import check_rows, mark_hole
@@ -68,25 +68,29 @@ class MissingWord(Estimator):
             self.candidates_: dict[str, list[str]] = {}
             for box, _ in counts.most_common():
                 self.candidates_.setdefault(str(box.cod), []).append(box.name)
-            self.words_ = np.array(list(dict.fromkeys(b.name for b, _ in counts.most_common())), object)
-            vars(self).pop("_candidates", None)
-            size = int(self.functor_.plan(examples[0].parse).sizes[-1])
-            self._train(ContextFiller(size), examples, random)
+            self.words_ = np.array(
+                list(dict.fromkeys(b.name for b, _ in counts.most_common())), object
+            )
+            self._train(make_filler(self.functor_, examples[0].parse), examples, random)
         return self
 
     def _default_functor(self) -> Functor:
         return TensorFunctor({"n": 16, "s": 16, "p": 16})
 
     def _defaults(self, examples: Sequence[Any]) -> Defaults:
+        if not isinstance(self.functor_, TensorFunctor):
+            return super()._defaults(examples)
         holes = sum(len(example.positions) for example in examples)
         rate = 0.1 if holes < VALIDATE_FROM else 0.05
-        return Defaults(rate, l2=0.25 / holes, noise=0.15)
+        return Defaults(rate, l2=0.25 / holes, noise=0.15, steps=600)
 
     def _sentences(self, X: Any) -> list[Example]:
         examples = []
         for parse, row in zip(*self._read(X), strict=True):
             if HOLE in (words := parse.words):
-                raise FunctorialError(f"row {row} has a hole; give the answers as a second argument")
+                raise FunctorialError(
+                    f"row {row} has a hole; give the answers as a second argument"
+                )
             positions = [i for i, box in enumerate(parse.boxes) if box.kind == "word"]
             if words:
                 examples.append(Example(parse, positions, words, self._rivals(parse)))
@@ -225,5 +229,7 @@ def _pool(parts: list[Tensor], owners: list[NDArray[np.int64]], count: int) -> T
     """The logarithm of the summed exponentials of each owner's values."""
     values = torch.cat(parts)
     index = torch.as_tensor(np.concatenate(owners), device=values.device)
-    peaks = values.new_zeros(count).scatter_reduce(0, index, values.detach(), "amax", include_self=False)
+    peaks = values.new_zeros(count).scatter_reduce(
+        0, index, values.detach(), "amax", include_self=False
+    )
     return peaks + values.new_zeros(count).index_add(0, index, (values - peaks[index]).exp()).log()

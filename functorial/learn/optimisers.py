@@ -37,11 +37,11 @@ def rules(
 ) -> Iterator[tuple[Tensor, Rule]]:
     """Each trainable parameter, with the learning rate of the nearest module that states one.
 
-    ``table_rate`` replaces that of every `Table`.
+    With ``table_rate``, every `Table` moves at least that fast, and never settles.
     """
     rule = Rule(getattr(module, "learning_rate", inherited))
     if isinstance(module, Table):
-        rule = Rule(table_rate) if table_rate else Rule(rule.rate, module.settling)
+        rule = Rule(max(table_rate, rule.rate)) if table_rate else Rule(rule.rate, module.settling)
     yield from ((p, rule) for p in module.parameters(recurse=False) if p.requires_grad)
     for child in module.children():
         yield from rules(child, table_rate, rule.rate)

@@ -86,7 +86,9 @@ def _squared_error(values: Tensor, targets: Tensor) -> Tensor:
 def _tensor(y: Any) -> NDArray[Any]:
     rows = check_rows(y.to_numpy() if hasattr(y, "columns") else y, "targets")
     try:
-        array = np.array([row.detach().cpu().numpy() if torch.is_tensor(row) else row for row in rows])
+        array = np.array(
+            [row.detach().cpu().numpy() if torch.is_tensor(row) else row for row in rows]
+        )
         return array if array.dtype.kind == "c" else array.astype(float)
     except (TypeError, ValueError) as error:
         raise FunctorialError(f"targets must be numbers, or arrays of one shape: {error}") from None

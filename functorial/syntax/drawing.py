@@ -119,3 +119,11 @@ class _Picture:
             f"M{left.x:g},{left.y:g} V{low - r:g} q0,{r:g} {r:g},{r:g} "
             f"H{right.x - r:g} q{r:g},0 {r:g},{-r:g} V{right.y:g}"
         )
+
+
+class Drawing(NamedTuple):
+    svg: str
+
+
+def draw(parse: Parse, weights: object = None) -> Drawing:
+    return Drawing(to_svg(parse))

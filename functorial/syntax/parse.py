@@ -7,7 +7,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain
@@ -21,7 +21,8 @@ if TYPE_CHECKING:
     from functorial.syntax.ccg import Derivation
 
 HOLE = "___"
-COERCE, MERGE, START = "<coerce>", "<merge>", "<start>"
+STRUCTURAL = COERCE, MERGE, START = "<coerce>", "<merge>", "<start>"
+"""The boxes that grammars add, which have a value even where a user's functor gives none."""
 
 
 class Box(NamedTuple):
@@ -30,12 +31,14 @@ class Box(NamedTuple):
     A *word* is a token of the text, and a plain *box* is any other operation that a functor
     gives a value. A *spider* forces all its legs to agree. A *conjugate* is the complex
     conjugate of the box with the same name and type, which is how a dagger is stored.
+    A *bubble* holds a diagram and a function ``inside``, and is that function of its value.
     """
 
     name: str
     cod: Type
     dom: Type = UNIT
-    kind: Literal["word", "box", "spider", "conjugate"] = "word"
+    kind: Literal["word", "box", "spider", "conjugate", "bubble"] = "word"
+    inside: tuple[Parse, Callable[[Any], Any]] | None = None
 
     @staticmethod
     @lru_cache(maxsize=1 << 17)
@@ -138,7 +141,7 @@ class Parse:
         ends: tuple[int, ...],
         dom: Type,
         cod: Type,
-        analysis: Analysis = Analysis(),  # noqa: B008 (immutable)
+        analysis: Analysis = Analysis(),
     ) -> Parse:
         """A parse from its fields, for code whose wiring is right by construction."""
         self, put = object.__new__(cls), object.__setattr__
@@ -222,6 +225,19 @@ class Parse:
         ends = (*self.inputs, *outputs, *chain(*self.cups, *plugs))
         return Parse.unchecked((*self.boxes, box), ends, self.dom, box.cod, self.analysis)
 
+    def bubble(
+        self, function: Callable[[Any], Any], name: str = "", cod: str | None = None
+    ) -> Parse:
+        """This diagram inside a bubble, whose value is a torch function of the diagram's.
+
+        The bubble has the same type, or ends in ``cod`` if the function changes the shape.
+        """
+        name = name or getattr(function, "__name__", type(function).__name__)
+        box = Box(
+            name, self.cod if cod is None else Type(cod), self.dom, "bubble", (self, function)
+        )
+        return Parse.unchecked((box,), tuple(range(len(box.legs))), box.dom, box.cod)
+
     def coerced(self, cod: str = SENTENCE) -> Parse:
         """This parse if it ends in ``cod``, and otherwise followed by a coercion box."""
         return self if self.cod == cod else self.then(Box(COERCE, Type(cod), self.cod, "box"))
@@ -268,7 +284,11 @@ class Parse:
     def __repr__(self) -> str:
         return f"<Parse {brief(' '.join(self.words))}: {Box('', self.cod, self.dom).signature}>"
 
-    def _repr_svg_(self) -> str:
-        from functorial.syntax.drawing import to_svg
+    def draw(self, weights: Sequence[float] | None = None) -> Any:
+        """A picture, with ``save`` for SVG, PNG or TikZ. ``weights``, one a box, shade the boxes."""
+        from functorial.syntax.drawing import draw
 
-        return to_svg(self)
+        return draw(self, weights)
+
+    def _repr_svg_(self) -> str:
+        return self.draw().svg

@@ -48,9 +48,7 @@ def cp(dense: Network, rank: int) -> Network:
 def mps(dense: Network, rank: int) -> Network:
     """A chain of cores, one on each wire, with bonds of size ``rank``. The word is the middle."""
     n = len(dense.dims)
-    cores = [
-        ((n + i - 1,) if i else ()) + (i,) + ((n + i,) if i < n - 1 else ()) for i in range(n)
-    ]
+    cores = [((n + i - 1,) if i else ()) + (i,) + ((n + i,) if i < n - 1 else ()) for i in range(n)]
     nodes = cores.pop(n // 2), *cores
     return Network(dense.dims + (rank,) * (n - 1), nodes, dense.legs)
 

@@ -1,6 +1,6 @@
 """The functor into vector spaces, with the tensor product."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -8,10 +8,12 @@ from torch import Tensor
 
 from functorial.core import Arrows, NetworkFunctor
 from functorial.core.functor import basic_types
-from functorial.errors import FunctorialError, brief, check_choice, check_count, listing
+from functorial.core.given import ByHand
+from functorial.core.vectors import as_setting
+from functorial.errors import FunctorialError, check_choice, check_count, listing
 from functorial.syntax import Box, Type
 from functorial.tensor.forms import FORMS
-from functorial.tensor.given import GivenDict, GivenFunction, plain_key
+from functorial.tensor.given import GivenTensors
 from functorial.tensor.matrices import REMEDY, EncodingMatrices
 
 
@@ -25,6 +27,7 @@ class TensorFunctor(NetworkFunctor):
         form: How wide words are factorised: "cp", "mps", "spider", or "dense" for not at all.
         rank: The size of a factorised word's inner wires; by default the largest dimension.
         max_dense: The number of entries above which a word is wide.
+        vectors: Pretrained word vectors to build on; see `Vectors.load`.
 
     >>> from functorial import Grammar
     >>> ps = Grammar({"cats": "n", "dogs": "n", "nap": "n.r s"}).parse_all(["cats nap", "dogs nap"])
@@ -38,28 +41,30 @@ class TensorFunctor(NetworkFunctor):
     def __init__(
         self,
         ob: Mapping[Any, Any],
-        ar: Mapping[Any, Any] | Callable[[Box], Any] | None = None,
+        ar: ByHand | None = None,
         *,
         form: str = "cp",
         rank: int | None = None,
-        max_dense: int = 128,
+        max_dense: int = 512,
+        vectors: Any = None,
     ) -> None:
         check_choice("form", form, FORMS)
         check_count("rank", 1 if rank is None else rank)
         check_count("max_dense", max_dense, least=0)
         ob = basic_types(ob, _dimension)
-        dims = {name: tuple(d for d in np.ravel(size).tolist() if d > 1) for name, size in ob.items()}
+        dims = {
+            name: tuple(d for d in np.ravel(size).tolist() if d > 1) for name, size in ob.items()
+        }
+        vectors = as_setting(vectors)
         arrows: Arrows
         if ar is None:
-            arrows = EncodingMatrices(dims, form, rank, max_dense)
-        elif isinstance(ar, Mapping):
-            ar = {plain_key(key): value for key, value in ar.items()}
-            arrows = GivenDict(dims, ar)
-        elif callable(ar):
-            arrows = GivenFunction(dims, ar)
+            arrows = EncodingMatrices(dims, form, rank, max_dense, vectors)
         else:
-            raise FunctorialError(f"ar must be a dict or a function, not {brief(ar)}")
-        super().__init__(arrows, ob=ob, ar=ar, form=form, rank=rank, max_dense=max_dense)
+            arrows = GivenTensors(dims, ar)
+            ar = arrows.given.source
+        super().__init__(
+            arrows, ob=ob, ar=ar, form=form, rank=rank, max_dense=max_dense, vectors=vectors
+        )
 
     def words(self, type: str) -> list[str]:
         """The known words of a type, in the order of the rows of its `matrix`."""

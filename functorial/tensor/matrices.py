@@ -13,6 +13,7 @@ unseen type is the copy tensor plus its vector.
 
 from collections.abc import Sequence
 from math import prod
+from typing import Any
 
 import numpy as np
 import torch
@@ -38,11 +39,13 @@ class EncodingMatrices(Arrows):
 
     learning_rate = 0.001
 
-    def __init__(self, dims: Dims, form: str, rank: int | None, max_dense: int) -> None:
+    def __init__(
+        self, dims: Dims, form: str, rank: int | None, max_dense: int, vectors: Any
+    ) -> None:
         super().__init__(dims)
         widest = max([dim for wire in dims.values() for dim in wire], default=1)
         self.form, self.rank, self.max_dense = form, rank or widest, max_dense
-        self.words = Embedding(max(widest, self.rank), SPREAD)
+        self.words = Embedding(max(widest, self.rank), SPREAD, 0.02, vectors, 0.002)
         self.shared, self.own = Table(CHUNK), Table(CHUNK)
         self._own_rows: dict[Box, int] = {}
         self._shared_rows: dict[str, list[int]] = {}
@@ -79,6 +82,9 @@ class EncodingMatrices(Arrows):
         shared = SPREAD * torch.randn(rows, CHUNK)
         shared.view(-1)[ones] += 1
         self.shared.append(shared)
+
+    def forget(self) -> None:
+        self.words.forget()
 
     def addresses(self, box: Box) -> Sequence[tuple[int, ...]]:
         network = self.network(box)

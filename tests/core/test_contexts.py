@@ -36,7 +36,9 @@ def test_a_context_times_its_word_is_the_sentence(parses, form):
     torch.testing.assert_close(ours, whole)
     weights = torch.linspace(-1, 2, len(ours), dtype=torch.float64)
     parameters = list(F.parameters())
-    torch.testing.assert_close(*(torch.autograd.grad(y @ weights, parameters) for y in (ours, whole)))
+    torch.testing.assert_close(
+        *(torch.autograd.grad(y @ weights, parameters) for y in (ours, whole))
+    )
 
 
 @settings(max_examples=25)

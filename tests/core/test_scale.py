@@ -19,7 +19,9 @@ def scaling(factor):
 def test_scaled_values_are_exact_at_500_words(factor):
     values, log_scale = scaling(factor).scaled(chain(500))
     assert values[1] == 3 * values[0]
-    assert math.log(values[0]) + log_scale.item() == pytest.approx(498 * math.log(factor), rel=1e-12)
+    assert math.log(values[0]) + log_scale.item() == pytest.approx(
+        498 * math.log(factor), rel=1e-12
+    )
     with pytest.raises(FunctorialError, match=r"torch.float32 cannot hold; use `scaled`"):
         scaling(factor)(chain(500))
 

@@ -38,7 +38,10 @@ def test_forty_sorted_sentences():
 
 @pytest.mark.parametrize("size", [1, 2])
 def test_word_order_is_learnt(size):
-    X, y = ["otters eat clams", "clams eat otters", "clams eat kelp", "kelp eat clams"], [1, 0, 1, 0]
+    X, y = (
+        ["otters eat clams", "clams eat otters", "clams eat kelp", "kelp eat clams"],
+        [1, 0, 1, 0],
+    )
     assert classifier(size, grammar=tiny).fit(X, y).predict(X).tolist() == y
 
 
@@ -71,25 +74,32 @@ def test_a_seed_decides_the_result_and_nothing_global_changes():
 
 def test_training_ends_on_the_best_epoch():
     random = np.random.default_rng(0)
-    X, y = [f"w{i} w{j}" for i, j in random.integers(300, size=(1000, 2))], random.integers(2, size=1000)
+    X, y = (
+        [f"w{i} w{j}" for i, j in random.integers(300, size=(1000, 2))],
+        random.integers(2, size=1000),
+    )
     clf = classifier().fit(X, y)
     best = min(clf.history_, key=lambda record: record["validation_loss"])["epoch"]
     assert len(clf.history_) == best + clf.patience
-    np.testing.assert_array_equal(clf.predict_proba(X), classifier(epochs=best).fit(X, y).predict_proba(X))
+    np.testing.assert_array_equal(
+        clf.predict_proba(X), classifier(epochs=best).fit(X, y).predict_proba(X)
+    )
 
 
 @pytest.mark.parametrize("penalty", ["l1", "l2"])
 def test_penalties_shrink_the_weights(penalty):
     def size(strength):
         F = classifier(learning_rate=0.02, **{penalty: strength}).fit(*topics("ab")).functor_
-        return sum(parameter.abs().sum() for parameter in F.parameters())
+        return sum(parameter.abs().pow(int(penalty[1])).sum() for parameter in F.parameters())
 
     assert size(0.1) < 0.7 * size(0)
 
 
 def test_weights_decide_a_tie():
     X, y = ["same", "same"], ["a", "b"]
-    assert classifier().fit(X, y, sample_weight=[1, 3]).predict_proba(X)[0, 1] == pytest.approx(0.75, 0.02)
+    assert classifier().fit(X, y, sample_weight=[1, 3]).predict_proba(X)[0, 1] == pytest.approx(
+        0.75, 0.02
+    )
     assert classifier(class_weight={"a": 3, "b": 1}).fit(X, y).predict(X)[0] == "a"
 
 
@@ -125,7 +135,9 @@ def test_a_backend_of_one_s_own():
 
 
 def regressor(size=4, **settings):
-    return learn.Regressor(TensorFunctor({"n": 3, "s": size}), grammar=tiny, random_state=0, **settings)
+    return learn.Regressor(
+        TensorFunctor({"n": 3, "s": size}), grammar=tiny, random_state=0, **settings
+    )
 
 
 SENTENCES = ["otters eat clams", "clams eat otters", "kelp eat"]
@@ -160,7 +172,9 @@ def test_nan_stops_training_and_keeps_good_weights():
 
 
 def language_model(grammar=tiny, **settings):
-    return learn.MissingWord(TensorFunctor({"n": 7, "s": 2}), grammar=grammar, random_state=0, **settings)
+    return learn.MissingWord(
+        TensorFunctor({"n": 7, "s": 2}), grammar=grammar, random_state=0, **settings
+    )
 
 
 def test_given_holes_and_one_softmax_over_their_types():
@@ -182,7 +196,9 @@ def test_the_animal_world_generalises():
     sentences, _ = animals.corpus()
     unseen = sentences[::5]
     lm = language_model(animals).fit([text for text in sentences if text not in unseen])
-    masked = [f" {text} ".replace(f" {word} ", " ___ ", 1) for text in unseen for word in text.split()]
+    masked = [
+        f" {text} ".replace(f" {word} ", " ___ ", 1) for text in unseen for word in text.split()
+    ]
     filled = map(str.replace, masked, ["___"] * len(masked), lm.predict(masked))
     assert np.mean([text.strip() in sentences for text in filled]) > 0.8
 

@@ -87,7 +87,9 @@ def test_lambeq_s_tensor_model_agrees():
     )
 
 
-@pytest.mark.parametrize("reader", [lambeq.spiders_reader, lambeq.cups_reader, lambeq.stairs_reader])
+@pytest.mark.parametrize(
+    "reader", [lambeq.spiders_reader, lambeq.cups_reader, lambeq.stairs_reader]
+)
 def test_a_lambeq_reader_stands_in_as_the_grammar(reader):
     texts, labels = ["a fine film", "a dull film"], ["good", "bad"]
     clf = learn.Classifier(TensorFunctor({"s": 2}), grammar=reader, random_state=0)

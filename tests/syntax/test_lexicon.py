@@ -58,7 +58,9 @@ def test_a_long_sentence():
 def test_errors_name_the_row_and_the_reason():
     with pytest.raises(FunctorialError, match=r"row 1: 'eat eat otters' does not reduce.*leave"):
         tiny.parse_all(["otters eat clams", "eat eat otters"])
-    with pytest.raises(FunctorialError, match="'oters' is not in the lexicon; did you mean 'otters'"):
+    with pytest.raises(
+        FunctorialError, match="'oters' is not in the lexicon; did you mean 'otters'"
+    ):
         tiny.parse("oters eat")
     with pytest.raises(FunctorialError, match="row 1: expected a text, not nan"):
         tiny.parse_all(["otters eat", float("nan")])
@@ -66,7 +68,9 @@ def test_errors_name_the_row_and_the_reason():
         tiny.parse_all("otters eat")
 
 
-@pytest.mark.parametrize("text", ["Otters eat clams.", "  OTTERS\teat,  clams !", "otters eat clams?"])
+@pytest.mark.parametrize(
+    "text", ["Otters eat clams.", "  OTTERS\teat,  clams !", "otters eat clams?"]
+)
 def test_case_and_unlisted_punctuation_do_not_matter(text):
     assert tiny.parse(text) == tiny.parse("otters eat clams")
 
@@ -138,7 +142,11 @@ def test_a_file_as_windows_saves_it(tmp_path):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("[words\n", "line 1"), ("[words]\na = 'n..'", "entry for 'a'"), ("kind = 'x'", "kind is 'x'")],
+    [
+        ("[words\n", "line 1"),
+        ("[words]\na = 'n..'", "entry for 'a'"),
+        ("kind = 'x'", "kind is 'x'"),
+    ],
 )
 def test_a_bad_file_is_named(tmp_path, text, message):
     (tmp_path / "grammar.toml").write_text(text)

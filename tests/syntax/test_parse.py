@@ -11,7 +11,9 @@ from functorial.syntax import as_parse
 WORDS, TYPES = ["otters", "eat", "clams"], ["n", "n.r s n.l", "n"]
 
 
-@pytest.mark.parametrize("cups", [[(0, 2)], [(0, 4)], [(0, 9)], [(0, 1), (1, 4)], [(0,)], [(-1, 3)]])
+@pytest.mark.parametrize(
+    "cups", [[(0, 2)], [(0, 4)], [(0, 9)], [(0, 1), (1, 4)], [(0,)], [(-1, 3)]]
+)
 def test_bad_cups(cups):
     with pytest.raises(FunctorialError, match="cup"):
         Parse(WORDS, TYPES, cups)

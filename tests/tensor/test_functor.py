@@ -89,7 +89,9 @@ def test_parameters_given_by_hand_are_the_functor_s():
 
 
 def test_constants_follow_double():
-    F = TensorFunctor(OB, {"otters": [0.1j, 0], "clams": torch.tensor([1j, 0]), "eat": [1, 0, 0, 0]})
+    F = TensorFunctor(
+        OB, {"otters": [0.1j, 0], "clams": torch.tensor([1j, 0]), "eat": [1, 0, 0, 0]}
+    )
     assert F(p).dtype == torch.complex64
     assert F.double()(p).item() == -0.1 and torch.get_default_dtype() == torch.float32
 
@@ -131,7 +133,9 @@ def test_unseen_words_and_types_follow_training():
     assert not F.word("eat", "n.r s").equal(before[1])
 
 
-@pytest.mark.parametrize("duplicate", [copy.deepcopy, clone, lambda F: pickle.loads(pickle.dumps(F))])
+@pytest.mark.parametrize(
+    "duplicate", [copy.deepcopy, clone, lambda F: pickle.loads(pickle.dumps(F))]
+)
 def test_copies_give_the_same_values(duplicate):
     F = TensorFunctor(OB).extend(p)
     value = F([p, q])
@@ -155,5 +159,7 @@ def test_weights_load_only_into_their_own_vocabulary_and_settings():
     assert empty([p, q]).equal(F([p, q]))
     with pytest.raises(FunctorialError, match="lack 'kelp: n' and add 'clams: n'"):
         TensorFunctor(OB).extend(unseen).load_state_dict(TensorFunctor(OB).extend(p).state_dict())
-    with pytest.raises(FunctorialError, match="for form='cp', but this TensorFunctor has form='mps'"):
+    with pytest.raises(
+        FunctorialError, match="for form='cp', but this TensorFunctor has form='mps'"
+    ):
         TensorFunctor(OB, form="mps").load_state_dict(F.state_dict())

@@ -1,0 +1,110 @@
+"""DisCoWord: the states of a trained circuit model, as word embeddings."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import prod
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from functorial.core import Functor
+from functorial.errors import FunctorialError, check_count
+from functorial.learn.classifier import Classifier
+from functorial.syntax import Box, Parse
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class DisCoWord(Classifier):
+    """A circuit classifier whose `transform` gives one vector for each token.
+
+    A token's vector is its word's state for its type in that sentence, padded with zeros to
+    ``width / 2`` amplitudes: the real parts, then the imaginary ones.
+
+    - A known word at a type that it was not trained with, or too wide to fit, has the mean of its
+      trained states that fit, and zeros if it has none.
+    - An unknown word has the state that its pretrained vector and its type give it.
+
+    >>> dcw = DisCoWord(width=16, epochs=5).fit(["a fine film", "a dull film"], [1, 0])
+    >>> [vectors.shape for vectors in dcw.transform(["a fine play", "dull"])]
+    [(3, 16), (1, 16)]
+    """
+
+    width: int = 512
+
+    @classmethod
+    def paper(cls, vectors: Any, **settings: Any) -> "DisCoWord":
+        """The published recipe: IQP, one qubit a type, angles from these vectors, and SPSA."""
+        from functorial.quantum import CircuitFunctor
+
+        functor = CircuitFunctor({"n": 1, "s": 1, "p": 1}, ansatz="iqp", vectors=vectors)
+        return cls(functor, **{"optimiser": "spsa"} | settings)
+
+    def _default_functor(self) -> Functor:
+        from functorial.quantum import CircuitFunctor
+
+        return CircuitFunctor({"n": 1, "s": 1, "p": 1})
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        if check_count("width", self.width, least=2) % 2:
+            raise FunctorialError(f"width is {self.width}; an amplitude takes two numbers")
+
+    def transform(self, X: Any) -> list[NDArray[np.float32]]:
+        """For each row, a [tokens, width] array."""
+        return self.token_vectors(self._parses(X))
+
+    def fit_transform(self, X: Any, y: Any) -> list[NDArray[np.float32]]:
+        return self.fit(X, y).transform(X)
+
+    def token_vectors(self, parses: Sequence[Parse]) -> list[NDArray[np.float32]]:
+        """The same for parses. A token that its diagram dropped has zeros."""
+        self._check_fitted()
+        words = {box for parse in parses for box in parse.boxes if box.kind == "word"}
+        sources = {box: self._sources(box) for box in words}
+        states = self._states({source for row in sources.values() for source in row})
+        means = {box: sum(states[b] for b in row) / len(row) for box, row in sources.items() if row}
+        results = []
+        for parse in parses:
+            vectors = np.zeros((len(parse.tokens), self.width), np.float32)
+            waiting = [box for box in reversed(parse.boxes) if box.kind == "word"]
+            for vector, token in zip(vectors, parse.tokens, strict=True):
+                if waiting and waiting[-1].name == token:
+                    vector[:] = means.get(waiting.pop(), 0)
+            results.append(vectors)
+        return results
+
+    @cached_property
+    def _entries(self) -> dict[str, list[Box]]:
+        """Each known word's entries that fit, by its lower case."""
+        entries: dict[str, list[Box]] = {}
+        for box in self.functor_.vocabulary:
+            if not box.dom:
+                entries.setdefault(box.name.lower(), []).extend([box] * self._fits(box))
+        return entries
+
+    def _fits(self, box: Box) -> bool:
+        self.functor_.ar.check_types([box])
+        return 2 * prod(self.functor_.ar.shape(box)) <= self.width
+
+    def _sources(self, box: Box) -> list[Box]:
+        """The entries whose mean state is this word's vector."""
+        known = self._entries.get(box.name.lower())
+        if known is None:
+            return [box] * self._fits(box)
+        return [box] if box in known else [b for b in known if b.cod == box.cod] or known
+
+    @torch.no_grad()
+    def _states(self, boxes: set[Box]) -> dict[Box, NDArray[np.float32]]:
+        by_type: dict[str, list[Box]] = {}
+        for box in boxes:
+            by_type.setdefault(box.cod, []).append(box)
+        states = {}
+        for group in by_type.values():
+            amplitudes = self.functor_([Parse([box.name], [box.cod]) for box in group])
+            flat = amplitudes.reshape(len(group), -1).cpu().numpy()
+            flat = np.pad(flat, ((0, 0), (0, self.width // 2 - flat.shape[1])))
+            states |= zip(group, np.hstack([flat.real, flat.imag]), strict=True)
+        return states

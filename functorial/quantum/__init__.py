@@ -1,0 +1,6 @@
+"""Functors into quantum circuits."""
+
+from functorial.quantum.functor import CircuitFunctor
+from functorial.quantum.hardware import Hardware
+
+__all__ = ["CircuitFunctor", "Hardware"]

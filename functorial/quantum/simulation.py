@@ -1,0 +1,201 @@
+"""Circuits as tensors, for many sets of angles at once.
+
+Both forms have a ``network``, whose tensors they give end to end. Their first constant takes
+angles in full turns to the arguments of some phases, and `tensors` takes those phases and the
+other constants. A circuit's first ``inputs`` qubits are open, and the others start in |0⟩; its
+first ``outputs`` end open, and the others in ⟨0|.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from functorial.core import Network, Plan
+from functorial.core.interpreter import interpret
+from functorial.quantum.gates import Array, Gate, widened
+
+
+class _Constants:
+    """Arrays that follow the angles to their precision and device."""
+
+    def __init__(self, *arrays: Array) -> None:
+        self._arrays = arrays
+        self._copies: dict[Any, list[Tensor]] = {}
+
+    def like(self, angles: Tensor) -> list[Tensor]:
+        if (key := (angles.dtype, angles.device)) not in self._copies:
+            dtypes = {"f": angles.dtype, "c": angles.dtype.to_complex(), "i": torch.int64}
+            with torch.inference_mode(False):
+                self._copies[key] = [
+                    torch.tensor(array, dtype=dtypes[array.dtype.kind], device=angles.device)
+                    for array in self._arrays
+                ]
+        return self._copies[key]
+
+
+def simulate(forms: Sequence["Stages | GateNetwork"], angles: Sequence[Tensor]) -> list[Tensor]:
+    """For each form and its [words, parameters] angles, the [words, entries] tensors."""
+    radians = [own @ form.constants.like(own)[0] for form, own in zip(forms, angles, strict=True)]
+    flat = torch.cat([part.flatten() for part in radians])
+    phases = torch.complex(flat.cos(), flat.sin()).split([part.numel() for part in radians])
+    return [
+        form.tensors(own.view_as(part), *form.constants.like(part)[1:])
+        for form, own, part in zip(forms, phases, radians, strict=True)
+    ]
+
+
+class Stages:
+    """A small circuit as one tensor.
+
+    A run of gates whose generators commute is diagonal in one basis. So the circuit is a few
+    stages, each a phase on every amplitude and then a fixed matrix, however many gates it has.
+    """
+
+    def __init__(
+        self, gates: Sequence[Gate], parameters: int, qubits: int, inputs: int, outputs: int
+    ) -> None:
+        self.network = Network.dense([(2,)] * (inputs + outputs))
+        size, random = 2**qubits, np.random.default_rng(0)
+        matrices, slopes = [np.eye(size, dtype=complex)], [np.zeros((parameters, 0))]
+        run: list[tuple[Array, Gate]] = []  # generators, as seen from before the run's fixed gates
+        fixed = mixture = np.eye(size, dtype=complex)
+
+        def close_run() -> None:
+            _, basis = np.linalg.eigh(mixture)  # a random mixture has the run's common eigenbasis
+            spectra = np.array(
+                [np.einsum("ij,ij->j", basis.conj(), g @ basis).real for g, _ in run]
+            )
+            offsets = np.exp(1j * np.array([gate.offset for _, gate in run]) @ spectra)
+            slopes.append(np.array([gate.slope for _, gate in run]).T @ spectra)
+            matrices[-1] = basis.conj().T @ matrices[-1]
+            matrices.append(fixed @ basis * offsets)
+            run.clear()
+
+        for gate in gates:
+            matrix = widened(gate.matrix, gate.wires, qubits)
+            if gate.slope is None:
+                if run:
+                    fixed = matrix @ fixed
+                else:
+                    matrices[-1] = matrix @ matrices[-1]
+                continue
+            generator = fixed.conj().T @ matrix @ fixed
+            if run and not np.allclose(generator @ mixture, mixture @ generator):
+                close_run()
+                generator, fixed = matrix, np.eye(size, dtype=complex)
+            mixture = mixture * bool(run) + random.uniform(1, 2) * generator
+            run.append((generator, gate))
+        if run:
+            close_run()
+        matrices[0] = matrices[0][:, :: 2 ** (qubits - inputs)]
+        matrices[-1] = matrices[-1][:: 2 ** (qubits - outputs)]
+        if len(matrices) > 1 and not inputs:  # one start state, which scales the next matrix
+            matrices[:2] = np.ones((size, 1), complex), matrices[1] * matrices[0].T
+        self._plain_start = not inputs
+        self.constants = _Constants(np.hstack(slopes), *(m.T.copy() for m in matrices))
+
+    def tensors(self, phases: Tensor, state: Tensor, *matrices: Tensor) -> Tensor:
+        if not matrices:
+            return state.flatten().expand(len(phases), -1)
+        stages = phases.chunk(len(matrices), dim=1) if len(matrices) > 1 else [phases]
+        for stage, (phase, matrix) in enumerate(zip(stages, matrices, strict=True)):
+            if not self._plain_start:
+                phase = phase[:, None]
+            state = (phase if self._plain_start and not stage else state * phase) @ matrix
+        return state.flatten(1)
+
+
+class GateNetwork:
+    """A circuit as a network with a node for each gate, so its size is linear in its width.
+
+    Each entry of a gate is a sum of phases, one for each eigenvalue of its generator.
+    A qubit on which a gate is diagonal, such as a control, keeps its index.
+    """
+
+    def __init__(
+        self, gates: Sequence[Gate], parameters: int, qubits: int, inputs: int, outputs: int
+    ) -> None:
+        current, indices = list(range(qubits)), qubits
+        nodes: list[tuple[int, ...]] = []
+        slopes = [np.zeros(parameters)]
+        terms: list[
+            tuple[list[int], Array]
+        ] = []  # by node: its phases, and their [phases, entries]
+
+        def select_zero(wires: range) -> None:
+            nodes.extend((current[wire],) for wire in wires)
+            terms.extend(([0], np.array([[1.0, 0.0]])) for _ in wires)
+
+        select_zero(range(inputs, qubits))
+        for gate in gates:
+            values, parts = _spectrum(gate)
+            n, phases = len(gate.wires), [0]
+            if gate.slope is not None:
+                phases = list(range(len(slopes), len(slopes) + len(values)))
+                slopes += [value * gate.slope for value in values]
+            parts = parts.reshape(-1, *[2] * (2 * n))
+            before = [current[wire] for wire in gate.wires]
+            for axis, wire in enumerate(gate.wires):
+                flips = np.moveaxis(parts, (1 + axis, 1 + n + axis), (0, 1))[[0, 1], [1, 0]]
+                if not np.allclose(flips, 0):
+                    current[wire], indices = indices, indices + 1
+            axes = [current[wire] for wire in gate.wires] + before
+            node = tuple(dict.fromkeys(axes))
+            kept = np.einsum(parts, [..., *map(node.index, axes)], [..., *range(len(node))])
+            nodes.append(node)
+            terms.append((phases, kept.reshape(len(phases), -1)))
+        select_zero(range(outputs, qubits))
+        legs = tuple((index,) for index in [*range(inputs), *current[:outputs]])
+        self.network = Network((2,) * indices, tuple(nodes), legs)
+
+        most = max([len(phases) for phases, _ in terms], default=1)
+        self._slopes = np.array(slopes).T
+        # [most, entries]: for each term of each entry, which phase it is and what multiplies it.
+        self._which, self._weights = np.zeros((most, 0), np.int64), np.zeros((most, 0), complex)
+        for phases, part in terms:
+            padding = (0, most - len(phases)), (0, 0)
+            which = np.repeat(np.array(phases)[:, None], part.shape[1], axis=1)
+            self._which = np.hstack([self._which, np.pad(which, padding)])
+            self._weights = np.hstack([self._weights, np.pad(part, padding)])
+        self.constants = _Constants(self._slopes, self._which.ravel(), self._weights)
+
+    def tensors(self, phases: Tensor, which: Tensor, weights: Tensor) -> Tensor:
+        terms = phases.index_select(1, which).view(len(phases), *weights.shape)
+        return (terms * weights).sum(dim=1)
+
+    def symbolic(self, angles: Array, whole: bool) -> Array:
+        """The same for one set of sympy angles; with ``whole``, contracted to one tensor."""
+        import sympy
+
+        def exact(number: complex) -> Any:
+            parts = (
+                sympy.nsimplify(round(x, 14), tolerance=1e-12) for x in (number.real, number.imag)
+            )
+            return next(parts) + sympy.I * next(parts)
+
+        exactly = np.vectorize(exact, otypes=[object])
+        turns = (
+            angles @ exactly(self._slopes / np.pi) if len(angles) else [0] * self._slopes.shape[1]
+        )
+        phases = np.array([sympy.exp(sympy.I * sympy.pi * turn) for turn in turns])
+        entries = (phases[self._which] * exactly(self._weights)).sum(axis=0)
+        if not whole:
+            return entries
+        sizes = [self.network.size(node) for node in range(len(self.network.nodes))]
+        leaves = [np.array([1]), *np.split(entries, np.cumsum(sizes)[:-1])]
+        plan = Plan.of(self.network, range(1, len(sizes) + 1))
+        return interpret(plan, [leaves[leaf] for leaf in plan.leaves]).ravel()
+
+
+def _spectrum(gate: Gate) -> tuple[Array, Array]:
+    """Eigenvalues λ and matrices P such that the gate is Σ exp(iλφ) P, its offset included."""
+    if gate.slope is None:
+        return np.zeros(1), gate.matrix[None]
+    values, vectors = np.linalg.eigh(gate.matrix)
+    distinct = values[np.diff(values, prepend=-np.inf) > 1e-9]
+    spaces = [vectors[:, np.isclose(values, value)] for value in distinct]
+    projectors = np.array([space @ space.conj().T for space in spaces])
+    return distinct, projectors * np.exp(1j * distinct * gate.offset)[:, None, None]

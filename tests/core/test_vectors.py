@@ -1,0 +1,69 @@
+import gzip
+
+import numpy as np
+import pytest
+
+from functorial import CircuitFunctor, FunctorialError, TensorFunctor, learn
+from functorial.core.vectors import Vectors
+
+GLOVE = "cat 1 2\nNew York 3 4.5\n\xa0 5 6\n7 -1 1e-1\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [
+        ("glove.txt", GLOVE.encode()),
+        ("fasttext.vec", ("4 2\n" + GLOVE.replace("\n", " \n")).encode()),
+        ("windows.txt", ("\ufeff" + GLOVE.replace("\n", "\r\n\r\n")).encode()),
+        ("tabs.tsv", GLOVE.replace("cat 1 2", "cat\t1\t2").encode()),
+        ("packed.txt.gz", gzip.compress(GLOVE.encode())),
+    ],
+)
+def test_files(tmp_path, name, data):
+    (tmp_path / name).write_bytes(data)
+    found = Vectors.load(tmp_path / name)(["CAT", "new york", "\xa0", "7", "dog"])
+    np.testing.assert_allclose(found, [[1, 2], [3, 4.5], [5, 6], [-1, 0.1], [0, 0]])
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (b"a 1 2\nb 1\n", "line 2: expected a word and 2 numbers"),
+        (b"a 1 2\nb 0.5 2 3\n", "line 2: expected a word and 2 numbers"),
+        (b"a 1 2\nb 1 x\n", "line 2"),
+        (b"a 1 nan\n", "'a' is not finite"),
+        (b"2 3\n\xff\x00\x80binary", "line 2"),
+        (b"", "no word vectors"),
+        (None, "cannot read"),
+    ],
+)
+def test_bad_files(tmp_path, data, message):
+    if data is not None:
+        (tmp_path / "v.txt").write_bytes(data)
+    with pytest.raises(FunctorialError, match=message):
+        Vectors.load(tmp_path / "v.txt")
+
+
+def test_a_hugging_face_folder(encoder_folder):
+    from transformers import AutoModel
+
+    table = AutoModel.from_pretrained(encoder_folder).get_input_embeddings().weight.detach()
+    np.testing.assert_allclose(Vectors.load(encoder_folder)(["Films"])[0], table[[5, 6]].mean(0))
+
+
+@pytest.mark.parametrize("make", [TensorFunctor, CircuitFunctor])
+def test_unseen_words_have_a_meaning_that_a_saved_model_carries(make, tmp_path):
+    path = tmp_path / "v.txt"
+    path.write_text("fine 1 0.1\ngreat 0.9 0\ndull -1 0.1\nawful -1 -0.2\n")
+    clf = learn.Classifier(make({"s": 2}, vectors=path), grammar="bag-of-words", random_state=0)
+    clf.fit(["a fine film", "a dull film"], ["good", "bad"]).save(tmp_path / "model")
+    path.unlink()
+    assert learn.load(tmp_path / "model").predict(["a great film", "a awful film"]).tolist() == [
+        "good",
+        "bad",
+    ]
+
+
+def test_the_bundled_vectors_put_like_words_together():
+    good, great, table = Vectors.load("english")(["good", "great", "table"])
+    assert good @ great > 2 * abs(good @ table)

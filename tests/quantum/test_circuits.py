@@ -1,0 +1,215 @@
+"""Amplitudes against lambeq and PennyLane."""
+
+import lambeq
+import numpy as np
+import pennylane as qml
+import pytest
+import sympy
+import torch
+from diagrams import chain, diagrams, noise, sentences
+from discopy.grammar.pregroup import Ty
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+from lambeq.backend import grammar
+
+from functorial import CircuitFunctor, FunctorialError, Grammar, Parse
+from functorial.quantum import words
+from functorial.syntax import as_parse
+
+LAMBEQ = {
+    "iqp": lambeq.IQPAnsatz,
+    "sim4": lambeq.Sim4Ansatz,
+    "sim14": lambeq.Sim14Ansatz,
+    "sim15": lambeq.Sim15Ansatz,
+    "strongly-entangling": lambeq.StronglyEntanglingAnsatz,
+}
+ALL = ["ghz", *LAMBEQ]
+OBS = st.sampled_from([{"n": a, "s": b, "p": 1} for a, b in [(1, 1), (2, 2), (2, 1), (1, 0)]])
+p = Grammar({"cats": "n", "fish": "n", "eat": "n.r s n.l"}).parse("cats eat fish")
+
+
+def random_functor(ob, ansatz, layers=1):
+    counter = CircuitFunctor(ob, ansatz=ansatz, layers=layers, vectors=None).ar
+
+    def angles(box):
+        return noise(box.name, [counter.circuit(box).parameters])
+
+    return CircuitFunctor(ob, angles, ansatz=ansatz, layers=layers).double()
+
+
+@pytest.fixture(params=[6, 0], ids=["states", "gates"], scope="module")
+def form(request):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(words, "MAX_DENSE", request.param)
+        words.word_circuit.cache_clear()
+        yield
+    words.word_circuit.cache_clear()
+
+
+def to_lambeq(diagram):
+    def ty(wires):
+        return grammar.Ty().tensor([grammar.Ty(ob.name, z=ob.z) for ob in wires.inside])
+
+    result = grammar.Id(ty(diagram.dom))
+    for box, offset in zip(diagram.boxes, diagram.offsets, strict=True):
+        dom, cod = ty(box.dom), ty(box.cod)
+        make = {
+            "Cup": lambda: grammar.Cup(dom[0], dom[1]),  # noqa: B023
+            "Cap": lambda: grammar.Cap(cod[0], cod[1]),  # noqa: B023
+            "Swap": lambda: grammar.Swap(dom[0], dom[1]),  # noqa: B023
+        }.get(type(box).__name__)
+        result = result.then_at(make() if make else grammar.Box(box.name, dom, cod), offset)
+    return result
+
+
+def by_lambeq(diagram, ob, ansatz, layers):
+    circuit = LAMBEQ[ansatz]({grammar.Ty(k): v for k, v in ob.items()}, layers)(to_lambeq(diagram))
+    symbols = list(circuit.free_symbols)
+    values = [noise(s.name.split("_")[0], [200])[int(s.name.split("_")[-1])] for s in symbols]
+    return circuit.lambdify(*symbols)(*values).eval()
+
+
+def by_pennylane(circuit):
+    @qml.qnode(qml.device("default.qubit", wires=circuit.postselected + circuit.outputs or 1))
+    def state():
+        circuit.queue()
+        return qml.state()
+
+    return circuit.scalar * state()[: 2 ** len(circuit.outputs)]
+
+
+def assert_same(ours, theirs):
+    np.testing.assert_allclose(np.ravel(ours), np.ravel(theirs), rtol=1e-9, atol=1e-12)
+
+
+def test_the_published_example():
+    angles = {"cats": [0.1, 0.2, 0.3], "eat": [0.4, 0.5], "fish": [0.6, 0.7, 0.8]}
+    Q = CircuitFunctor({"n": 1, "s": 1}, angles, ansatz="iqp").double()
+    expected = [-0.16823694 - 0.07890431j, -0.36137256 - 0.19778638j]
+    np.testing.assert_allclose(Q(p), expected, atol=1e-8)
+    np.testing.assert_allclose(Q.to_pennylane(p)(), [0.16906435, 0.83093565], atol=1e-8)
+
+
+@pytest.mark.usefixtures("form")
+@pytest.mark.parametrize("ansatz", LAMBEQ)
+@settings(max_examples=10)
+@given(st.one_of(sentences(3), diagrams(Ty(), 3, spiders=False)), OBS, st.integers(1, 2))
+def test_amplitudes_are_lambeq_s(ansatz, diagram, ob, layers):
+    diagram = diagram.diagram if isinstance(diagram, Parse) else diagram
+    assume(diagram.boxes and ob["s"])
+    assert_same(random_functor(ob, ansatz, layers)(diagram), by_lambeq(diagram, ob, ansatz, layers))
+
+
+@pytest.mark.usefixtures("form")
+@pytest.mark.parametrize("ansatz", ALL)
+@settings(max_examples=20)
+@given(st.one_of(sentences(4), diagrams(Ty(), 3)), OBS, st.integers(1, 2), st.booleans())
+def test_amplitudes_are_pennylane_s_bent_or_not(ansatz, diagram, ob, layers, bend):
+    Q = random_functor(ob, ansatz, layers)
+    circuit = Q.circuit(diagram, bend)
+    assume(circuit.qubits <= 14)
+    assert_same(Q(diagram), by_pennylane(circuit))
+
+
+@pytest.mark.usefixtures("form")
+@pytest.mark.parametrize("ansatz", ALL)
+def test_gradcheck(ansatz):
+    ob = {"n": 1, "s": 2}
+    start = [random_functor(ob, ansatz).angles(box.name, box.cod) for box in p.boxes]
+
+    def amplitudes(*angles):
+        return CircuitFunctor(ob, dict(zip(p.words, angles, strict=True)), ansatz=ansatz)(p)
+
+    assert torch.autograd.gradcheck(amplitudes, [angles.requires_grad_() for angles in start])
+
+
+@pytest.mark.parametrize("ansatz", ["ghz", "iqp", "sim14"])
+def test_learnt_angles_are_the_ones_reported_and_a_batch_is_its_sentences(ansatz):
+    wide = Parse(
+        ["cats"] * 9 + ["herd"], ["n"] * 9 + ["n.r " * 9 + "s"], [(i, 17 - i) for i in range(9)]
+    )
+    parses, ob = [p, wide, chain(4), wide.replaced(9, "mind")], {"n": 1, "s": 1}
+    Q = CircuitFunctor(ob, ansatz=ansatz).extend(parses[:2]).double()
+    for parameter in Q.parameters():
+        parameter.data.normal_(generator=torch.Generator().manual_seed(0))
+    by_hand = CircuitFunctor(ob, lambda box: Q.angles(box.name, box.cod), ansatz=ansatz)
+    torch.testing.assert_close(Q(parses), torch.stack([by_hand(parse) for parse in parses]))
+
+
+@pytest.mark.parametrize("length", [26, 200, 500])
+def test_long_sentences(length):
+    Q = CircuitFunctor({"n": 1, "s": 1}, ansatz="iqp", vectors=None).extend(chain(length))
+    probabilities = Q.probabilities(chain(length))
+    assert probabilities.sum().item() == pytest.approx(1)
+    grads = torch.autograd.grad(probabilities[0], list(Q.parameters()))
+    assert all(grad.isfinite().all() and grad.any() for grad in grads)
+
+
+def test_a_word_of_forty_qubits():
+    parse = Parse(
+        ["a"] * 39 + ["b"], ["n"] * 39 + ["n.r " * 39 + "s"], [(i, 77 - i) for i in range(39)]
+    )
+    Q = CircuitFunctor({"n": 1, "s": 1}, {"a": [0], "b": [0] * 41}).double()
+    assert Q.plan(parse).largest <= 16
+    np.testing.assert_allclose(Q(parse), [2**-20] * 2)
+
+
+def mine(angles, wires, layers):
+    shared = next(angles)
+    for wire in wires:
+        qml.Rot(next(angles), 0.3 - 2 * shared, next(angles), wire)
+        qml.T(wire)
+    for pair in zip(wires, wires[1:], strict=False):
+        qml.IsingXY(shared, pair)
+        qml.CY(pair)
+
+
+@pytest.mark.usefixtures("form")
+def test_an_ansatz_of_one_s_own():
+    Q = random_functor({"n": 2, "s": 1}, mine)
+    assert len(Q.angles("cats", "n")) == 5
+    assert_same(Q(p), by_pennylane(Q.circuit(p)))
+
+
+@pytest.mark.parametrize(
+    ("ansatz", "message"),
+    [
+        (lambda angles, wires, layers: qml.RX(next(angles) ** 2, wires[0]), "must be linear"),
+        (lambda angles, wires, layers: qml.BitFlip(0.1, wires[0]), "not a unitary"),
+        (lambda angles, wires, layers: qml.Hadamard(7), "acts on the wires"),
+        ("qaoa", "choose from"),
+    ],
+)
+def test_a_bad_ansatz_is_named(ansatz, message):
+    with pytest.raises(FunctorialError, match=message):
+        CircuitFunctor({"n": 1, "s": 1}, ansatz=ansatz)(p)
+
+
+def test_words_that_lambeq_bent_keep_their_amplitudes():
+    bent = lambeq.RemoveCupsRewriter()(to_lambeq(p.diagram))
+    for ansatz in ALL:
+        Q = random_functor({"n": 2, "s": 1}, ansatz)
+        assert as_parse(bent) != p
+        assert_same(Q(bent), Q(p))
+
+
+@pytest.mark.usefixtures("form")
+@pytest.mark.parametrize("ansatz", ["iqp", "ghz"])
+def test_formulas_and_their_derivatives(ansatz):
+    Q = CircuitFunctor({"n": 1, "s": 1}, ansatz=ansatz, vectors=None)
+    angles = {
+        w: random_functor({"n": 1, "s": 1}, ansatz).angles(w, t)
+        for w, t in zip(p.words, p.types, strict=True)
+    }
+    point = {
+        sympy.Symbol(f"{w}_{i}", real=True): x
+        for w in angles
+        for i, x in enumerate(angles[w].tolist())
+    }
+    amplitude = Q.set_params(ar=angles | {"eat": angles["eat"].requires_grad_()})(p)[1]
+    formula = Q.symbolic(p)[1]
+    assert complex(formula.subs(point)) == pytest.approx(amplitude.item())
+    slope = complex(formula.diff(sympy.Symbol("eat_1", real=True)).subs(point))
+    assert slope.real == pytest.approx(
+        torch.autograd.grad(amplitude.real, angles["eat"])[0][1].item()
+    )
