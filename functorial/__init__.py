@@ -15,13 +15,14 @@ from functorial.syntax import Grammar, Parse
 
 if TYPE_CHECKING:
     from functorial import learn
+    from functorial.phrase import PhraseFunctor, Transformer
     from functorial.quantum import CircuitFunctor
     from functorial.tensor import TensorFunctor
 
-__all__ = ["CircuitFunctor", "FunctorialError", "Grammar", "Parse", "TensorFunctor", "learn"]
+__all__ = ["CircuitFunctor", "FunctorialError", "Grammar", "Parse", "PhraseFunctor", "Transformer", "TensorFunctor", "learn"]
 
 # These need torch, which takes seconds to import, so each loads when first asked for.
-_HOMES = {"CircuitFunctor": "quantum", "TensorFunctor": "tensor"}
+_HOMES = {"PhraseFunctor": "phrase", "Transformer": "phrase", "CircuitFunctor": "quantum", "TensorFunctor": "tensor"}
 
 
 def __getattr__(name: str) -> Any:

@@ -20,12 +20,13 @@ class Embedding(nn.Module):
         spread: The size of the noise that an own vector starts as.
         rate: The learning rate of the own vectors.
         vectors: Anything that `Vectors.load` takes, or None.
-        projection_rate: That of a linear map from the pretrained vector, at unit length, which
-            starts at zero. With None there is no map, and its first numbers are taken as they are.
+        projection_rate: That of a linear map from the pretrained vector, at unit length.
+            With None there is no map, and the vector's first numbers are taken as they are.
+        projection_spread: The size of that map's first weights.
     """
 
     def __init__(
-        self, width: int, spread: float, rate: float, vectors: Any, projection_rate: float | None
+        self, width: int, spread: float, rate: float, vectors: Any, projection_rate: float | None, projection_spread: float = 0.0
     ) -> None:
         super().__init__()
         self.width, self.spread = width, spread
@@ -35,13 +36,13 @@ class Embedding(nn.Module):
         self.projection = None
         if self.vectors is not None and projection_rate is not None:
             self.learning_rate = projection_rate
-            self.projection = nn.Parameter(torch.zeros(self.vectors.width, width))
+            self.projection = nn.Parameter(projection_spread * torch.randn(self.vectors.width, width, generator=torch.Generator().manual_seed(0)))
         self._rows: dict[str, int] = {}
         self.forget()
 
-    def grow(self, words: Iterable[str]) -> None:
+    def grow(self, words: Iterable[str], generator: torch.Generator | None = None) -> None:
         new = [word for word in dict.fromkeys(map(str.lower, words)) if word not in self._rows]
-        first = self.table.append(self.spread * torch.randn(len(new), self.width))
+        first = self.table.append(self.spread * torch.randn(len(new), self.width, generator=generator))
         self._rows.update((word, row) for row, word in enumerate(new, start=first))
 
     def forget(self) -> None:
@@ -50,6 +51,10 @@ class Embedding(nn.Module):
         self._waiting: list[str] = []  # the words whose addresses have no row below yet
         self._own = np.zeros(0, np.int64)
         self._pretrained = np.zeros((0, 0), np.float32)
+
+    @property
+    def remembered(self) -> int:
+        return len(self._addresses)
 
     def __getstate__(self) -> dict[str, Any]:
         nothing = {"_addresses": {}, "_waiting": [], "_own": self._own[:0]}

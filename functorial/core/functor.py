@@ -33,10 +33,16 @@ class Functor(Configurable):
 
         The weights are new parameters, so those that an optimiser holds stay valid.
         """
-        boxes = {box for parse in as_batch(parses)[0] for box in parse.boxes}
-        named = {entry(box) for box in boxes if box.kind != "spider" and box.name != HOLE}
-        self._add_block(sorted(named - self._known, key=lambda box: (box.signature, box.name)))
+        new = self._entries(as_batch(parses)[0]) - self._known
+        self._add_block(sorted(new, key=lambda box: (box.signature, box.name)))
         return self
+
+    def _entries(self, parses: Sequence[Parse]) -> set[Box]:
+        """The boxes that these diagrams need weights for."""
+        boxes = {box for parse in parses for box in parse.boxes}
+        inner = [box.inside[0] for box in boxes if box.inside]
+        named = {box for box in boxes if box.kind not in ("spider", "bubble") and box.name != HOLE}
+        return set(map(entry, named)) | (self._entries(inner) if inner else set())
 
     def _add_block(self, boxes: list[Box]) -> None:
         if boxes:

@@ -90,6 +90,6 @@ def _summary(value: Any) -> Any:
         return {str(key): _summary(item) for key, item in value.items()}
     if isinstance(value, tuple | list):
         return [_summary(item) for item in value]
-    if hasattr(value, "get_params"):
+    if isinstance(value, Configurable):
         return _summary(value.get_params(deep=False))
     return value if isinstance(value, str | int | float | None) else "..."

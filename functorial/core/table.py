@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import embedding
 
+from functorial.core.noise import gaussian
 from functorial.core.plan import Ints
 
 MISSING = -1
@@ -30,8 +31,8 @@ class Table(nn.Module):
         """The number of updates after which training slows a row down."""
         self.sparse = False
         """Whether gradients hold only the rows that were read. The training loop sets this."""
-        self.noise = 0.0
-        """The size of the Gaussian noise on rows as they are read. The training loop sets this."""
+        self.noise: tuple[float, int] | None = None
+        """The size and the choice of noise on rows as they are read. The loop sets this too."""
         self.rows = 0
         self.register_buffer("_like", torch.empty(0), persistent=False)
 
@@ -55,7 +56,8 @@ class Table(nn.Module):
                     else block.index_select(0, index)
                 )
                 if self.noise:
-                    found = found.add(torch.randn_like(found), alpha=self.noise)
+                    size, choice = self.noise
+                    found = found.add(gaussian(rows[places], found, choice), alpha=size)
                 if len(places) == len(rows):
                     return found
                 result = result.index_copy(0, self._index(places), found)

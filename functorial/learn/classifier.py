@@ -12,9 +12,11 @@ from sklearn.utils.class_weight import compute_sample_weight
 from torch import Tensor
 
 from functorial.errors import FunctorialError, brief, listing
-from functorial.learn.estimator import PREDICTION_BATCH, Estimator
+from functorial.learn.estimator import Estimator
 from functorial.learn.heads import Born, make_head
-from functorial.learn.loop import batches
+from functorial.learn.reading import Attention, Reader
+from functorial.phrase import PhraseFunctor
+from functorial.core import Functor
 from functorial.syntax import Parse
 from functorial.syntax.grammar import check_rows
 
@@ -38,20 +40,40 @@ class Classifier(ClassifierMixin, Estimator):
 
     class_weight: Any = None
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Train on texts, parses or diagrams, with a label for each."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, validation: Any = None) -> Self:
+        """Train on texts, parses or diagrams, with a label for each.
+
+        ``validation`` is a pair of texts and labels to stop by, so that no rows are held out.
+        """
         labels = check_rows(y, "labels")
         weights = [1.0] * len(labels) if sample_weight is None else check_rows(sample_weight)
         with self._fitting() as random:
             parses, rows = self._read(X, labels, weights)
             self.classes_, targets = _encode(labels, rows)
-            examples = zip(parses, targets, self._weights(targets, weights, rows), strict=True)
-            self._copy_functor(parses)
+            examples = list(zip(parses, targets, self._weights(targets, weights, rows), strict=True))
+            if validation is None:
+                examples, held_out = self._split(examples, random)
+            else:
+                held_out = self._validation(*validation)
+            # Words that only held-out rows have get no weights, as unseen words will not.
+            self._copy_functor([parse for parse, _, _ in examples])
             head = make_head(self.functor_, self.backend, parses[0], len(self.classes_), Born)
             self.temperature_ = 1.0
-            if held_out := self._train(head, list(examples), random):
+            self._train(head, examples, held_out, random)
+            if held_out:
                 self.temperature_ = TEMPERATURES[self._tempered_losses(held_out).argmin()]
         return self
+
+    def _default_functor(self) -> Functor:
+        return PhraseFunctor()
+
+    def _validation(self, X: Any, y: Any) -> list[Any]:
+        X, labels = check_rows(X), check_rows(y, "labels")
+        numbers = {label: number for number, label in enumerate(self.classes_.tolist())}
+        if len(X) != len(labels) or not numbers.keys() >= set(labels):
+            raise FunctorialError(f"each validation text needs a label among {listing(numbers)}")
+        pairs = zip(self._parse_together(X), labels, strict=True)
+        return [(p.coerced(self.output_), numbers[label], 1.0) for p, label in pairs if p is not None]
 
     def _weights(self, targets: list[int], weights: list[Any], rows: list[int]) -> list[float]:
         try:
@@ -69,9 +91,9 @@ class Classifier(ClassifierMixin, Estimator):
             raise FunctorialError("weights must be finite, not negative, and not all zero")
         return (result / result.mean()).tolist()
 
-    def _loss(self, batch: Sequence[Any]) -> tuple[Tensor, float]:
+    def _loss(self, batch: Sequence[Any]) -> Tensor:
         scores = self.backend_(self.functor_, [parse for parse, _, _ in batch])
-        return _cross_entropy(scores, batch), len(batch)
+        return _cross_entropy(scores, batch)
 
     def _judge(self, held_out: Sequence[Any]) -> Tensor:
         # A model grows overconfident well before it grows worse, and a temperature undoes that.
@@ -83,10 +105,16 @@ class Classifier(ClassifierMixin, Estimator):
             scores
         )
 
-    @torch.no_grad()
     def _scores(self, parses: Sequence[Parse]) -> Tensor:
-        parts = [self.backend_(self.functor_, b).cpu() for b in batches(parses, PREDICTION_BATCH)]
-        return torch.cat([torch.empty(0, len(self.classes_)), *parts]).double()
+        scores = self._apply(self.backend_, parses) if parses else torch.empty(0, len(self.classes_))
+        return scores.double()
+
+    def attention(self, text: Any) -> Attention:
+        """How the Transformer relates the phrases of one text. It plots itself."""
+        (parse,) = self._parses([text])
+        if not isinstance(self.backend_, Reader):
+            raise FunctorialError("only a model with a Transformer has attention")
+        return self.backend_.attention(self.functor_, parse)
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """For each row, the probability of each of ``classes_``."""

@@ -19,6 +19,7 @@ from functorial.core.settings import Configurable
 from functorial.core.vectors import Vectors
 from functorial.errors import FunctorialError, brief
 from functorial.learn.estimator import Estimator
+from functorial.learn.history import History
 from functorial.syntax import Grammar, Type
 from functorial.syntax.adapters import Foreign
 
@@ -39,6 +40,11 @@ CLASSES = {
     "WordVectors": "core.vectors",
     "CircuitFunctor": "quantum.functor",
     "Hardware": "quantum.hardware",
+    "MaskFiller": "learn.reading",
+    "Reader": "learn.reading",
+    "Encoder": "phrase.encoder",
+    "PhraseFunctor": "phrase.functor",
+    "Transformer": "phrase.transformer",
     "TensorFunctor": "tensor.functor",
 }
 
@@ -113,7 +119,8 @@ class Encoder:
     def _object(self, kind: str, value: Any, state: Mapping[str, Any]) -> dict[str, Any]:
         settings = _arguments(value)
         if isinstance(value, Estimator):  # these say how one run went, not what the model is
-            settings.pop("device")
+            for name in "callbacks", "checkpoint", "device":
+                del settings[name]
             if isinstance(value.random_state, np.random.RandomState):
                 settings.pop("random_state")
         return {
@@ -199,6 +206,8 @@ class Decoder:
         state = {key: self.decode(item) for key, item in data["state"].items()}
         if isinstance(value, Estimator):
             vars(value).update(state)
+            if "history_" in state:
+                value.history_ = History(state["history_"])
         elif isinstance(value, Configurable):
             value.to(_DTYPES[data["dtype"]]).eval().load_state_dict(state)
         return value

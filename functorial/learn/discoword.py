@@ -15,6 +15,8 @@ from functorial.errors import FunctorialError, check_count
 from functorial.learn.classifier import Classifier
 from functorial.syntax import Box, Parse
 
+MAX_KEPT = 100_000  # vectors
+
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class DisCoWord(Classifier):
@@ -63,18 +65,25 @@ class DisCoWord(Classifier):
         """The same for parses. A token that its diagram dropped has zeros."""
         self._check_fitted()
         words = {box for parse in parses for box in parse.boxes if box.kind == "word"}
-        sources = {box: self._sources(box) for box in words}
+        if len(self._vectors) > MAX_KEPT:
+            self._vectors.clear()
+        sources = {box: self._sources(box) for box in words if box not in self._vectors}
         states = self._states({source for row in sources.values() for source in row})
-        means = {box: sum(states[b] for b in row) / len(row) for box, row in sources.items() if row}
+        for box, row in sources.items():
+            self._vectors[box] = sum(states[source] for source in row) / max(1, len(row))
         results = []
         for parse in parses:
             vectors = np.zeros((len(parse.tokens), self.width), np.float32)
-            waiting = [box for box in reversed(parse.boxes) if box.kind == "word"]
-            for vector, token in zip(vectors, parse.tokens, strict=True):
-                if waiting and waiting[-1].name == token:
-                    vector[:] = means.get(waiting.pop(), 0)
+            for vector, position in zip(vectors, parse.alignment(), strict=True):
+                if position is not None:
+                    vector[:] = self._vectors[parse.boxes[position]]
             results.append(vectors)
         return results
+
+    @cached_property
+    def _vectors(self) -> dict[Box, Any]:
+        """The vectors found so far."""
+        return {}
 
     @cached_property
     def _entries(self) -> dict[str, list[Box]]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import KW_ONLY, dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from numbers import Real
 from os import PathLike
 from typing import Any, NamedTuple
@@ -19,7 +19,12 @@ from torch import Tensor, nn
 
 from functorial.core import Functor
 from functorial.errors import FunctorialError, brief, check_choice, check_count
-from functorial.learn.loop import Loop, batches
+from functorial.learn.batching import by_length, shuffled
+from functorial.learn.checkpoint import Checkpoint
+from functorial.learn.distributed import gather, sharded, world
+from functorial.learn.loop import Loop
+from functorial.phrase import PhraseFunctor
+from functorial.core.plan import Ints
 from functorial.learn.optimisers import Adam, Rule, rules
 from functorial.learn.spsa import SPSA, Perturber
 from functorial.syntax import Parse, Type
@@ -54,7 +59,7 @@ class Estimator(BaseEstimator):
 
     Args:
         functor: What to train. `fit` trains a copy, ``functor_``, extended with the data's words.
-        backend: A module from the functor's values to the task's outputs.
+        backend: What reads the functor's values: a `Transformer` for phrases, or your own module.
         grammar: What parses texts: a `Grammar`, its name or path, or a lambeq reader or parser.
         epochs: The most passes over the data. By default at least 20, and enough for a few
             hundred steps (2,000 of SPSA).
@@ -69,6 +74,9 @@ class Estimator(BaseEstimator):
         patience: How many epochs in a row may fail to lower the held-out loss.
         on_error: With "skip", `fit` leaves out rows that do not parse and lists them in
             ``skipped_``. Prediction never skips a row.
+        callbacks: Functions of the estimator and an epoch's record, called after each epoch.
+            One that returns True stops the training.
+        checkpoint: A file that `fit` keeps its state in until it ends. The same fit resumes there.
         device: Where to train; by default where the functor is.
         verbose: Whether to show progress; by default on a terminal or in a notebook.
         random_state: The seed of the new weights, the split and the shuffling.
@@ -88,6 +96,8 @@ class Estimator(BaseEstimator):
     validation_fraction: float | None = None
     patience: int = 3
     on_error: str = "raise"
+    callbacks: Sequence[Callable[[Any, dict[str, float]], Any]] = ()
+    checkpoint: str | PathLike[str] | None = None
     device: Any = None
     verbose: bool | None = None
     random_state: Any = None
@@ -97,7 +107,8 @@ class Estimator(BaseEstimator):
         from functorial.learn.saving import save
 
         self._check_fitted()
-        save(self, path)
+        if world()[0] == 0:
+            save(self, path)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -113,14 +124,23 @@ class Estimator(BaseEstimator):
         # A few rows are a toy corpus, to be fitted exactly, which takes long steps.
         return Defaults(table_rate=0.02 if len(examples) < FEW else None)
 
-    def _loss(self, batch: Sequence[Any]) -> tuple[Tensor, float]:
-        """The summed loss of some examples, and their total weight."""
+    def _loss(self, batch: Sequence[Any]) -> Tensor:
+        """The summed loss of some examples. An example is a tuple that starts with its parse."""
         raise NotImplementedError
+
+    def _weight(self, batch: Sequence[Any]) -> float:
+        """How many things that loss is a sum over."""
+        return len(batch)
 
     def _judge(self, held_out: Sequence[Any]) -> Tensor:
         """The mean loss of the held-out examples."""
-        totals, weights = zip(*map(self._loss, batches(held_out, self.batch_size)), strict=True)
-        return torch.stack(totals).sum() / sum(weights)
+        batches = self._batches([example[0] for example in held_out], self.batch_size)
+        losses = [self._loss([held_out[row] for row in rows]) for rows in batches]
+        return torch.stack(losses).sum() / self._weight(held_out)
+
+    def _unpack(self, examples: list[Any]) -> list[Any]:
+        """The examples as they are batched, once the held-out ones are set apart."""
+        return examples
 
     @contextmanager
     def _fitting(self) -> Iterator[np.random.Generator]:
@@ -129,20 +149,24 @@ class Estimator(BaseEstimator):
         A fit that fails before it trains leaves the estimator as it was.
         """
         self._check_settings()
+        checkpoint = None if self.checkpoint is None else Checkpoint(self.checkpoint)
         seed = check_random_state(self.random_state).randint(2**31 - 1)
+        if checkpoint and self.random_state is None:
+            seed = checkpoint.data.get("seed", seed)
+        seed = gather(int(seed))[0]
         before = self.__dict__
-        self.__dict__ = {
-            name: value for name, value in before.items() if not _is_fitted(self, name)
-        }
+        self.__dict__ = {name: v for name, v in before.items() if not _is_fitted(self, name)}
         try:
             with torch.random.fork_rng(devices=range(torch.cuda.device_count())):
                 torch.manual_seed(seed)
-                self.grammar_ = as_grammar(self.grammar)
+                self.grammar_, self._run = as_grammar(self.grammar), (seed, checkpoint)
                 yield np.random.default_rng(seed)
         except BaseException:
             if not hasattr(self, "history_"):
                 self.__dict__ = before
             raise
+        finally:
+            vars(self).pop("_run", None)
 
     def _check_settings(self) -> None:
         if not isinstance(self.functor, Functor | None):
@@ -166,7 +190,7 @@ class Estimator(BaseEstimator):
         for column in columns:
             if len(column) != len(X):
                 raise FunctorialError(f"there are {len(X)} texts but {len(column)} values for them")
-        parses = parse_rows(self.grammar_, X, self.on_error == "skip", prepare)
+        parses = self._parse_together(X, prepare)
         self.skipped_ = [row for row, parse in enumerate(parses) if parse is None]
         rows = [row for row, parse in enumerate(parses) if parse is not None]
         if not rows:
@@ -175,6 +199,11 @@ class Estimator(BaseEstimator):
         types = {parses[row].cod for row in rows}
         self.output_: Type = types.pop() if len(types) == 1 else SENTENCE
         return [parses[row].coerced(self.output_) for row in rows], rows
+
+    def _parse_together(self, X: list[Any], prepare: Callable[[str], str] = str, first: int = 0) -> list[Any]:
+        """Parse training rows, sharing the work among the processes."""
+        skip = self.on_error == "skip"
+        return sharded(lambda part, i: parse_rows(self.grammar_, part, skip, prepare, first + i), X)
 
     def _parses(self, X: Any, prepare: Callable[[str], str] = str) -> list[Parse]:
         """The parses of rows to predict for."""
@@ -185,35 +214,79 @@ class Estimator(BaseEstimator):
         functor = self._default_functor() if self.functor is None else deepcopy(self.functor)
         self.functor_: Any = functor.extend(parses)
 
-    def _train(
-        self, head: nn.Module, examples: Sequence[Any], random: np.random.Generator
-    ) -> list[Any]:
-        """Train ``functor_`` with a head, which becomes ``backend_``. Returns what was held out."""
-        self.backend_: Any = head.to(self.functor_.dtype)
-        model = nn.ModuleList([self.functor_, head]).to(self.device or self.functor_.device)
+    def _batches(self, parses: Sequence[Parse], size: int = PREDICTION_BATCH) -> Iterator[Ints]:
+        return by_length(np.array([len(parse.boxes) for parse in parses]), size)
+
+    @torch.no_grad()
+    def _apply(self, function: Callable[[Any, list[Parse]], Tensor], parses: Sequence[Parse]) -> Tensor:
+        """``function(functor_, batch)`` for all the parses, with their rows in order."""
+        batches = list(self._batches(parses))
+        parts = [function(self.functor_, [parses[row] for row in rows]).cpu() for rows in batches]
+        return torch.cat(parts)[np.argsort(np.concatenate(batches))]
+
+    def _split(self, examples: Sequence[Any], random: np.random.Generator) -> tuple[list[Any], list[Any]]:
+        """The examples to train on, and those to hold out."""
         order = [examples[row] for row in random.permutation(len(examples))]
         spare = self._held_out(len(examples))
-        steps = math.ceil((len(examples) - spare) / self.batch_size)
-        defaults = self._defaults(examples)
+        return order[spare:], order[:spare]
+
+    def _train(
+        self, head: nn.Module, examples: list[Any], held_out: list[Any], random: np.random.Generator
+    ) -> None:
+        """Train ``functor_`` with a head, which becomes ``backend_``."""
+        examples = self._unpack(examples)
+        self._loop(head, [lambda: examples], len(examples), examples, self._unpack(held_out), random)
+
+    def _loop(
+        self,
+        head: nn.Module,
+        shards: Sequence[Callable[[], list[Any]]],
+        rows: int,
+        sample: list[Any],
+        held_out: list[Any],
+        random: np.random.Generator,
+    ) -> None:
+        """The same for ``rows`` examples that are read a shard at a time; ``sample`` is one."""
+        self.backend_: Any = head.to(self.functor_.dtype)
+        model = nn.ModuleList([self.functor_, head]).to(self.device or self.functor_.device)
+        padded = isinstance(self.functor_, PhraseFunctor)
+
+        def batches(random: np.random.Generator) -> Iterator[list[Any]]:
+            for shard in random.permutation(len(shards)):
+                examples = shards[shard]()
+                lengths = np.array([len(example[0].boxes) for example in examples])
+                for batch in shuffled(lengths, self.batch_size, random, padded) if examples else ():
+                    yield [examples[row] for row in batch.tolist()]
+
+        steps, defaults = math.ceil(rows / self.batch_size), self._defaults(sample)
         gains, moves = self._gains(), self._rules(defaults)
         enough = max(20, math.ceil((2000 if gains else defaults.steps) / steps))
         epochs = enough if self.epochs is None else self.epochs
+        noise = defaults.noise if self.noise is None else self.noise
+        seed, checkpoint = self._run
+        if checkpoint:
+            settings = epochs, self.batch_size, self.patience, noise, gains, list(moves.values())
+            described = [module.get_extra_state() for module in (self.functor_, self.backend_)]
+            checkpoint.claim(seed, [settings, described, rows, *sample, *held_out])
         loop = Loop(
-            model,
-            self._loss,
-            self._judge,
-            Perturber(moves, gains, epochs * steps, model) if gains else Adam(moves),
-            self.batch_size,
-            epochs,
-            self.patience,
-            defaults.noise if self.noise is None else self.noise,
-            random,
-            self.verbose,
+            model=model,
+            batches=batches,
+            steps=steps,
+            loss=self._loss,
+            weight=self._weight,
+            judge=partial(self._judge, held_out) if held_out else None,
+            optimiser=Perturber(moves, gains, epochs * steps, model) if gains else Adam(moves),
+            epochs=epochs,
+            patience=self.patience,
+            noise=noise,
+            random=random,
+            verbose=self.verbose,
+            after_epoch=lambda record: True in [call(self, record) for call in self.callbacks],
+            checkpoint=checkpoint,
         )
         self.history_ = loop.history
         with torch.enable_grad():
-            loop.run(order[spare:], order[:spare])
-        return order[:spare]
+            loop.run()
 
     def _rules(self, defaults: Defaults) -> dict[Tensor, Rule]:
         l2 = defaults.l2 if self.l2 is None else self.l2

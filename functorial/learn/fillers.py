@@ -105,9 +105,3 @@ def _log_weight(amplitudes: Tensor, log_scale: Tensor) -> Tensor:
     """The logarithm of the squared amplitudes, summed over the first axis."""
     squares = 2 * (amplitudes.abs() + FLOOR).log()
     return (squares + 2 * log_scale.to(squares)).logsumexp(dim=0)
-
-
-def make_filler(functor: Any, example: Parse) -> nn.Module:
-    """The filler that suits a functor."""
-    size = int(functor.plan(example).sizes[-1])
-    return BornFiller(size) if hasattr(functor, "probabilities") else ContextFiller(size)

@@ -1,5 +1,6 @@
 """Heads: from a functor's values to a task's outputs."""
 
+import math
 from collections.abc import Sequence
 from copy import deepcopy
 from typing import Any
@@ -10,6 +11,9 @@ from torch import Tensor, nn
 from functorial.core import Functor, NetworkFunctor
 from functorial.core.settings import Configurable
 from functorial.errors import FunctorialError, brief
+from functorial.learn.fillers import BornFiller, ContextFiller
+from functorial.learn.reading import MaskFiller, Reader
+from functorial.phrase import PhraseFunctor, Transformer
 from functorial.syntax import Parse
 
 
@@ -69,7 +73,10 @@ def make_head(
     functor: Functor, backend: Any, example: Parse, outputs: int, default: type[Born | Value]
 ) -> nn.Module:
     """The head with this many outputs, for a functor and an estimator's ``backend``."""
-    assert isinstance(functor, NetworkFunctor)
+    if isinstance(functor, PhraseFunctor):
+        return Reader(_transformer(functor, backend), functor.width, outputs)
+    if not isinstance(functor, NetworkFunctor) or isinstance(backend, Transformer):
+        raise FunctorialError(f"no backend {brief(backend)} can read {brief(functor)}; a Transformer reads a PhraseFunctor")
     if backend is None:
         return default(int(functor.plan(example).sizes[-1]), outputs)
     if not isinstance(backend, nn.Module):
@@ -78,3 +85,21 @@ def make_head(
     if (shape := head.eval()(functor, [example]).shape) != (1, outputs):
         raise FunctorialError(f"the backend gives {shape[1:].numel()} outputs, not {outputs}")
     return head
+
+
+def make_filler(functor: Any, backend: Any, example: Parse) -> nn.Module:
+    """The head that scores the candidates for a hole."""
+    if isinstance(functor, PhraseFunctor):
+        return MaskFiller(_transformer(functor, backend), functor.width, functor.width)
+    if backend is not None:
+        raise FunctorialError(f"{type(functor).__name__} fills holes without a backend")
+    size = int(functor.plan(example).sizes[-1])
+    return BornFiller(size) if hasattr(functor, "probabilities") else ContextFiller(size)
+
+
+def _transformer(functor: PhraseFunctor, backend: Any) -> Transformer:
+    if backend is None:
+        return Transformer(width=functor.width, heads=math.gcd(functor.width, 4))
+    if not isinstance(backend, Transformer):
+        raise FunctorialError(f"phrases are read by a Transformer, not by {brief(backend)}")
+    return deepcopy(backend)

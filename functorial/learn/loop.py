@@ -1,7 +1,7 @@
 """The one training loop."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,111 +11,141 @@ import torch
 from torch import Tensor, nn
 from tqdm.auto import tqdm
 
+from functorial.core import noise
 from functorial.core.table import Table
 from functorial.errors import FunctorialError
+from functorial.learn import distributed
+from functorial.learn.checkpoint import Checkpoint
+from functorial.learn.history import History
 from functorial.learn.optimisers import Adam, NotFinite, finite
 from functorial.learn.spsa import Perturber
 
-Loss = Callable[[Sequence[Any]], tuple[Tensor, float]]
-"""From a batch of examples to the sum of their losses, and the weight that it is a sum over."""
+Batch = Sequence[Any]
 
 
 @dataclass
 class Loop:
-    """Trains a model in shuffled batches, and ends on the weights of its best epoch."""
+    """Trains a model, and ends on the weights of its best epoch."""
 
     model: nn.Module
-    loss: Loss
-    judge: Callable[[Sequence[Any]], Tensor]
-    """From the held-out examples to their mean loss."""
+    batches: Callable[[np.random.Generator], Iterable[Batch]]
+    """The shuffled batches of one epoch."""
+    steps: int
+    """About how many there are."""
+    loss: Callable[[Batch], Tensor]
+    """The summed loss of some examples."""
+    weight: Callable[[Batch], float]
+    """What that sum is divided by."""
+    judge: Callable[[], Tensor] | None
+    """The mean loss of the held-out examples, if there are any."""
     optimiser: Adam | Perturber
-    batch_size: int
     epochs: int
     patience: int
-    """How many epochs may fail to lower the held-out loss, each halving the step size."""
+    """How many epochs in a row may fail to lower the held-out loss. Each halves the steps."""
     noise: float
     random: np.random.Generator
     verbose: bool | None
-    history: list[dict[str, float]] = field(default_factory=list)
+    after_epoch: Callable[[dict[str, float]], bool]
+    """Takes the epoch's record, and says whether to stop."""
+    checkpoint: Checkpoint | None
+    history: History = field(default_factory=History)
 
-    def run(self, examples: Sequence[Any], held_out: Sequence[Any]) -> None:
-        steps = math.ceil(len(examples) / self.batch_size)
-        kept, best, failures, pace = self._weights(), math.inf, 0, 1.0
-        quiet = None if self.verbose is None else not self.verbose
-        delay = 0 if self.verbose else 1
-        bar = tqdm(total=self.epochs * steps, desc="training", disable=quiet, delay=delay)
+    def run(self) -> None:
+        distributed.synchronise(list(self.optimiser.rules))
+        self._kept = [parameter.detach().clone() for parameter in self.optimiser.rules]
+        if self.checkpoint and (progress := self.checkpoint.data.get("progress")):
+            self.history += progress["history"]
+            self.random.bit_generator.state = progress["random"]
+            self.checkpoint.restore(self._tensors())
+        quiet = True if distributed.world()[0] else None if self.verbose is None else not self.verbose
+        total, done = self.epochs * self.steps, len(self.history) * self.steps
         try:
-            for epoch in range(1, self.epochs + 1):
-                before = None if held_out else self._weights()
-                if not held_out:  # nothing says when to slow down, so do it over the second half
-                    pace = min(1.0, 2 * (self.epochs + 1 - epoch) / self.epochs)
-                record = {"epoch": epoch, "loss": self._epoch(examples, steps, pace, bar)}
-                if held_out:
-                    self.model.eval()
-                    with torch.no_grad():
-                        record["validation_loss"] = finite(
-                            self.judge(held_out), "the held-out loss"
-                        )
-                self.history.append(record)
-                bar.set_postfix(record, refresh=False)
-                if before is not None:
-                    kept = before  # the last weights that an epoch has shown to be sound
-                elif record["validation_loss"] < best:
-                    kept, best, failures = self._weights(), record["validation_loss"], 0
-                elif (failures := failures + 1) >= self.patience:
-                    break
-                else:
-                    pace /= 2
+            with tqdm(desc="training", total=total, initial=done, disable=quiet, delay=not self.verbose) as bar:
+                while len(self.history) < self.epochs and self._failures() < self.patience:
+                    if self._epoch(bar):
+                        break
         except NotFinite as error:
-            self._restore(kept)
+            self._copy(self._kept, self.optimiser.rules)
             raise FunctorialError(
-                f"{error} in epoch {len(self.history) + 1}, at step {self._step} of {steps}. The "
-                "model keeps its last good weights; check the data, or lower the learning rate"
+                f"{error} in epoch {len(self.history) + 1}, at step {self._step}. The model keeps "
+                "its last good weights; check the data, or lower the learning rate"
             ) from None
         finally:
-            bar.close()
             self.model.eval()
-        if held_out:
-            self._restore(kept)
+        if self.judge:
+            self._copy(self._kept, self.optimiser.rules)
+        if self.checkpoint:
+            self.checkpoint.remove()
 
-    def _epoch(self, examples: Sequence[Any], steps: int, pace: float, bar: Any) -> float:
+    def _epoch(self, bar: Any) -> bool:
+        before = [] if self.judge else [p.detach().clone() for p in self.optimiser.rules]
         self.model.train()
-        order, losses = self.random.permutation(len(examples)), []
-        with _training(self.model, self.noise):
-            for self._step, rows in enumerate(np.array_split(order, steps), start=1):
-                batch = [examples[row] for row in rows.tolist()]
-                losses.append((self.optimiser.step(self._objective(batch), pace), len(batch)))
-                bar.update()
-        return sum(loss * count for loss, count in losses) / len(examples)
+        total = weights = 0.0
+        pace = self._pace()
+        for self._step, batch in enumerate(self.batches(self.random), start=1):
+            weight = self.weight(batch)
+            torch.default_generator.manual_seed(int(self.random.integers(2**62)))
+            with _training(self.model, self.noise):
+                total += weight * self.optimiser.step(self._objective(batch, weight), pace)
+            weights += weight
+            bar.update()
+        self.model.eval()
+        record = {"epoch": len(self.history) + 1, "loss": total / weights}
+        if self.judge:
+            with torch.no_grad():
+                record["validation_loss"] = finite(self.judge(), "the held-out loss")
+        self.history.append(record)
+        bar.set_postfix(record, refresh=False)
+        if not self.judge:  # the last weights that an epoch has shown to be sound
+            self._kept = before
+        elif not self._failures():
+            self._copy(self.optimiser.rules, self._kept)
+        if self.checkpoint:
+            progress = {"history": self.history, "random": self.random.bit_generator.state}
+            self.checkpoint.offer(progress, self._tensors())
+        return any(distributed.gather(self.after_epoch(record)))
 
-    def _objective(self, batch: Sequence[Any]) -> Callable[[], Tensor]:
-        def mean_loss() -> Tensor:
-            total, weight = self.loss(batch)
-            return total / (weight or 1)
+    def _objective(self, batch: Batch, weight: float) -> Callable[[], Tensor]:
+        """This process's part of the batch's mean loss."""
+        rank, size = distributed.world()
+        share = batch[rank::size]
+        return lambda: self.loss(share) / weight if share else torch.zeros(())
 
-        return mean_loss
+    def _setbacks(self) -> list[bool]:
+        """For each epoch, whether its held-out loss was no better than an earlier one."""
+        losses = [record["validation_loss"] for record in self.history] if self.judge else []
+        best = np.minimum.accumulate([math.inf, *losses])[:-1]
+        return (np.array(losses) >= best).tolist()
 
-    def _weights(self) -> list[Tensor]:
-        return [parameter.detach().clone() for parameter in self.optimiser.rules]
+    def _failures(self) -> int:
+        """How many epochs have passed since the best."""
+        return [*reversed(self._setbacks()), False].index(False)
 
+    def _pace(self) -> float:
+        if self.judge:
+            return 0.5 ** sum(self._setbacks())
+        # Nothing says when to slow down, so do it over the second half.
+        return min(1.0, 2 * (self.epochs - len(self.history)) / self.epochs)
+
+    def _tensors(self) -> dict[str, Tensor]:
+        tensors = [*self.optimiser.rules, *self._kept, *self.optimiser.state()]
+        return {str(i): tensor for i, tensor in enumerate(tensors)}
+
+    @staticmethod
     @torch.no_grad()
-    def _restore(self, weights: list[Tensor]) -> None:
-        for parameter, kept in zip(self.optimiser.rules, weights, strict=True):
-            parameter.copy_(kept)
-
-
-def batches(rows: Sequence[Any], size: int) -> Iterator[Sequence[Any]]:
-    return (rows[first : first + size] for first in range(0, len(rows), size))
+    def _copy(sources: Iterable[Tensor], targets: Iterable[Tensor]) -> None:
+        for source, target in zip(sources, targets, strict=True):
+            target.copy_(source)
 
 
 @contextmanager
-def _training(model: nn.Module, noise: float) -> Iterator[None]:
-    """Give the model's tables sparse gradients and noise, for a while."""
+def _training(model: nn.Module, size: float) -> Iterator[None]:
+    """Give the model's tables sparse gradients and noise, for one step."""
     tables = [module for module in model.modules() if isinstance(module, Table)]
     try:
         for table in tables:
-            table.sparse, table.noise = True, noise
+            table.sparse, table.noise = True, (size, noise.draw()) if size else None
         yield
     finally:
         for table in tables:
-            table.sparse, table.noise = False, 0.0
+            table.sparse, table.noise = False, None

@@ -14,8 +14,9 @@ from torch import Tensor
 from functorial.core import Functor
 from functorial.errors import FunctorialError, brief, check_count, listing
 from functorial.learn.estimator import PREDICTION_BATCH, VALIDATE_FROM, Defaults, Estimator
-from functorial.learn.fillers import make_filler
-from functorial.learn.loop import batches
+from functorial.learn.heads import make_filler
+from functorial.learn.batching import chunks
+from functorial.phrase import PhraseFunctor
 from functorial.syntax import HOLE, Box, Parse, Type
 from functorial.syntax.grammar import check_rows, mark_hole
 from functorial.tensor import TensorFunctor
@@ -71,7 +72,8 @@ class MissingWord(Estimator):
             self.words_ = np.array(
                 list(dict.fromkeys(b.name for b, _ in counts.most_common())), object
             )
-            self._train(make_filler(self.functor_, examples[0].parse), examples, random)
+            head = make_filler(self.functor_, self.backend, examples[0].parse)
+            self._train(head, *self._split(examples, random), random)
         return self
 
     def _default_functor(self) -> Functor:
@@ -152,7 +154,7 @@ class MissingWord(Estimator):
         scored = self.backend_(self.functor_, parses, holes, self._candidates)
         return (Block(numbers[which], type, scores) for type, (which, scores) in scored.items())
 
-    def _loss(self, batch: Sequence[Any]) -> tuple[Tensor, float]:
+    def _loss(self, batch: Sequence[Any]) -> Tensor:
         answers = [answer for example in batch for answer in example.answers]
         asked, totals, answered, rights = [], [], [], []
         for questions, type, scores in self._scores(batch):
@@ -164,13 +166,25 @@ class MissingWord(Estimator):
             answered.append(questions[rows])
             rights.append(scores[rows, columns[rows]])
         losses = _pool(totals, asked, len(answers)) - _pool(rights, answered, len(answers))
-        return losses.sum(), len(answers)
+        return losses.sum()
+
+    def _weight(self, batch: Sequence[Any]) -> float:
+        return sum(len(example.answers) for example in batch)
+
+    def _unpack(self, examples: list[Any]) -> list[Any]:
+        if not isinstance(self.functor_, PhraseFunctor):
+            return examples
+        return [  # a Transformer reads the sentence anew for each hole
+            Example(parse, [position], [answer], rivals)
+            for parse, positions, answers, rivals in examples
+            for position, answer in zip(positions, answers, strict=True)
+        ]
 
     @torch.no_grad()
     def _probabilities(self, X: Any) -> Iterator[NDArray[np.float64]]:
         """Batch after batch, each hole's distribution over ``words_``."""
         examples = [self._question(p, row) for row, p in enumerate(self._parses(X, mark_hole))]
-        for batch in batches(examples, PREDICTION_BATCH):
+        for batch in chunks(examples, PREDICTION_BATCH):
             logits = np.full((len(batch), len(self.words_)), -np.inf)
             for questions, type, scores in self._scores(batch):
                 cells = np.ix_(questions, self._candidates.numbers(type))

@@ -1,13 +1,14 @@
 """Optimisers whose step touches only the rows that its batch read."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from functorial.core.table import Table
+from functorial.learn.distributed import gather, total
 
 DEFAULT_RATE = 1e-3  # for a module that states no `learning_rate`, nor has a parent that does
 
@@ -16,10 +17,15 @@ class NotFinite(ArithmeticError):
     """A loss or a gradient was NaN or infinite."""
 
 
-def finite(value: Tensor, name: str) -> float:
-    if not math.isfinite(number := value.item()):
+def finite(value: Tensor | float, name: str) -> float:
+    if not math.isfinite(number := float(value)):
         raise NotFinite(f"{name} became {number}")
     return number
+
+
+def summed(loss: Tensor) -> float:
+    """A loss, summed over the processes that each found a part of it."""
+    return finite(sum(gather(loss.item())), "the loss")
 
 
 class Rule(NamedTuple):
@@ -54,28 +60,33 @@ class Adam:
 
     def __init__(self, rules: dict[Tensor, Rule]) -> None:
         self.rules = rules
-        self.moments: dict[Tensor, tuple[Tensor, Tensor, Tensor]] = {}
+        self.moments = {}
+        for parameter in rules:
+            weights = torch.atleast_1d(real(parameter.detach()))
+            age = weights.new_zeros((len(weights), 1) if weights.dim() == 2 else ())
+            self.moments[parameter] = torch.zeros_like(weights), torch.zeros_like(weights), age
+
+    def state(self) -> list[Tensor]:
+        return [tensor for moments in self.moments.values() for tensor in moments]
 
     def step(self, objective: Callable[[], Tensor], pace: float = 1.0) -> float:
         """Take one step down the objective, ``pace`` times the usual size; return its value."""
-        loss = objective()
-        value = finite(loss, "the loss")
+        loss, parameters = objective(), list(self.rules)
+        value = summed(loss)
+        grads: Sequence[Tensor | None] = [None] * len(parameters)
         if loss.requires_grad:
-            grads = torch.autograd.grad(loss, list(self.rules), allow_unused=True)
-            with torch.no_grad():
-                for parameter, grad in zip(self.rules, grads, strict=True):
-                    if grad is not None:
-                        self._update(parameter, grad, pace)
+            grads = torch.autograd.grad(loss, parameters, allow_unused=True)
+        with torch.no_grad():
+            for parameter, grad in zip(parameters, total(grads, parameters), strict=True):
+                if grad is not None:
+                    self._update(parameter, grad, pace)
         return value
 
     def _update(self, parameter: Tensor, grad: Tensor, pace: float) -> None:
-        weights, rule = torch.atleast_1d(_real(parameter)), self.rules[parameter]
-        if parameter not in self.moments:
-            age = weights.new_zeros((len(weights), 1) if weights.dim() == 2 else ())
-            self.moments[parameter] = torch.zeros_like(weights), torch.zeros_like(weights), age
+        weights, rule = torch.atleast_1d(real(parameter)), self.rules[parameter]
         whole = [weights, *self.moments[parameter]]
         if not grad.is_sparse:
-            return self._move(_real(grad.resolve_conj()), rule, pace, *whole)
+            return self._move(real(grad.resolve_conj()), rule, pace, *whole)
         rows, places = grad._indices()[0].unique(return_inverse=True)
         taken = [tensor.index_select(0, rows) for tensor in whole]
         summed = torch.zeros_like(taken[0]).index_add_(0, places, grad._values())
@@ -99,5 +110,5 @@ class Adam:
         weights.addcdiv_(mean, size, value=-pace * rule.rate)
 
 
-def _real(tensor: Tensor) -> Tensor:
+def real(tensor: Tensor) -> Tensor:
     return torch.view_as_real(tensor) if tensor.is_complex() else tensor

@@ -12,9 +12,8 @@ from sklearn.metrics import r2_score
 from torch import Tensor
 
 from functorial.errors import FunctorialError
-from functorial.learn.estimator import PREDICTION_BATCH, Estimator
+from functorial.learn.estimator import Estimator
 from functorial.learn.heads import Value, make_head
-from functorial.learn.loop import batches
 from functorial.syntax.grammar import check_rows
 
 
@@ -50,27 +49,26 @@ class Regressor(RegressorMixin, Estimator):
             self.shape_ = targets.shape[1:]
             self._copy_functor(parses)
             head = make_head(self.functor_, self.backend, parses[0], targets[0].size, Value)
-            self._train(head, list(zip(parses, targets[rows], strict=True)), random)
+            examples = list(zip(parses, targets[rows], strict=True))
+            self._train(head, *self._split(examples, random), random)
         return self
 
-    def _forward(self, parses: Sequence[Any]) -> Tensor:
-        return self.backend_(self.functor_, parses).reshape(len(parses), *self.shape_)
-
-    def _loss(self, batch: Sequence[Any]) -> tuple[Tensor, float]:
+    def _loss(self, batch: Sequence[Any]) -> Tensor:
         parses, rows = zip(*batch, strict=True)
-        values, targets = self._forward(parses), torch.as_tensor(np.array(rows))
+        targets = torch.as_tensor(np.array(rows))
+        values = self.backend_(self.functor_, parses).reshape(targets.shape)
         if targets.is_complex() and not values.is_complex():
             raise FunctorialError("the targets are complex, but the model's values are real")
         loss = (self.loss or _squared_error)(values, targets.to(values)).mean()
         if self.regulariser is not None and self.functor_.training:
             loss = loss + self.regulariser(self.functor_)
-        return loss * len(batch), len(batch)
+        return loss * len(batch)
 
-    @torch.no_grad()
     def predict(self, X: Any) -> NDArray[Any]:
         """A tensor for each row, in the shape of the targets."""
-        parts = [self._forward(b).cpu().numpy() for b in batches(self._parses(X), PREDICTION_BATCH)]
-        return np.concatenate(parts) if parts else np.empty((0, *self.shape_))
+        parses = self._parses(X)
+        values = self._apply(self.backend_, parses).numpy() if parses else np.empty(0)
+        return values.reshape(len(parses), *self.shape_)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The coefficient of determination, averaged over the targets' entries."""

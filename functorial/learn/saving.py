@@ -16,6 +16,7 @@ import torch
 
 from functorial.errors import FunctorialError, brief
 from functorial.learn.codec import Decoder, Encoder
+from functorial.learn.storage import write_whole
 
 FORMAT, VERSION = "functorial-model", 1
 MANIFEST = "model.json"
@@ -62,19 +63,6 @@ def load(path: str | os.PathLike[str], custom: Mapping[str, Any] | None = None) 
         raise FunctorialError(f"cannot load {folder}: {error}") from None
     except Exception as error:  # a damaged description can fail in any constructor
         raise FunctorialError(f"cannot load {folder}, which is damaged: {error!r}") from error
-
-
-def write_whole(path: Path, data: bytes) -> None:
-    """Write a file so that it is either as it was or complete."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        with partial.open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def _manifest(folder: Path) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,8 @@ from torch import Tensor, nn
 
 from functorial.core.table import Table
 from functorial.errors import FunctorialError
-from functorial.learn.optimisers import Rule, finite
+from functorial.learn.distributed import gather
+from functorial.learn.optimisers import Rule, summed
 
 
 @dataclass(frozen=True)
@@ -41,16 +43,19 @@ class Perturber:
         self.rules, self.gains = rules, gains
         self.stability = steps / 10 if gains.A is None else gains.A
         self.tables = [module for module in model.modules() if isinstance(module, Table)]
-        self.taken = 0
+        self.taken = torch.zeros((), dtype=torch.int64)
+
+    def state(self) -> list[Tensor]:
+        return [self.taken]
 
     @torch.no_grad()
     def step(self, objective: Callable[[], Tensor], pace: float = 1.0) -> float:
         """Take a step and return the loss. The gains set its size, so ``pace`` is not used."""
         self.taken += 1
-        a = self.gains.a / (self.taken + self.stability) ** 0.602
-        c = self.gains.c / self.taken**0.101
+        a = self.gains.a / (int(self.taken) + self.stability) ** 0.602
+        c = self.gains.c / int(self.taken) **0.101
         start = {parameter: parameter.clone() for parameter in self.rules}
-        signs = {p: torch.randint(2, p.shape, device=p.device) * 2 - 1 for p in self.rules}
+        signs = {p: torch.randint(2, p.shape).to(p.device) * 2 - 1 for p in self.rules}
         read: dict[nn.Module, list[Any]] = defaultdict(list)
         losses = []
         with ExitStack() as hooks:
@@ -60,7 +65,7 @@ class Perturber:
             for nudge in c, -c:
                 for parameter, sign in signs.items():
                     parameter.copy_(start[parameter] + nudge * sign)
-                losses.append(finite(objective(), "the loss"))
+                losses.append(summed(objective()))
         slope = np.clip((losses[0] - losses[1]) / (2 * c), -c / a, c / a).item()
         used = self._used(read)
         for parameter, rule in self.rules.items():
@@ -74,7 +79,7 @@ class Perturber:
         used = {}
         for table in self.tables:
             mask = np.zeros((table.rows + 1, 1), bool)  # the last stands for the missing rows
-            for rows in read[table]:
+            for rows in chain(*gather(read[table])):
                 mask[rows] = True
             for block in table.parameters():
                 used[block], mask = (

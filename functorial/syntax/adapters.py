@@ -43,11 +43,11 @@ def as_grammar(value: Any) -> Grammar:
 
 
 def parse_rows(
-    grammar: Grammar, rows: Any, skip: bool = False, prepare: Callable[[str], str] = str
+    grammar: Grammar, rows: Any, skip: bool = False, prepare: Callable[[str], str] = str, first: int = 0
 ) -> list[Any]:
     """A parse for each text or diagram. With ``skip``, None for a row that has none.
 
-    ``prepare`` edits each text first.
+    ``prepare`` edits each text beforehand, and messages number the rows from ``first``.
     """
     rows = check_rows(rows)
 
@@ -57,7 +57,7 @@ def parse_rows(
         except FunctorialError as error:
             if skip:
                 return None
-            raise FunctorialError(f"row {row}: {error}") from None
+            raise FunctorialError(f"row {first + row}: {error}") from None
 
     def read(row: Any) -> Parse | str:
         return as_parse(row) if is_diagram(row) else prepare(check_text(row))

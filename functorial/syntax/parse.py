@@ -209,11 +209,23 @@ class Parse:
         """The same diagram, with what its grammar found."""
         return Parse.unchecked(self.boxes, self.ends, self.dom, self.cod, analysis)
 
+    def alignment(self) -> list[int | None]:
+        """For each token, the position of its box, or None if the diagram dropped it."""
+        waiting = [i for i, box in enumerate(self.boxes) if box.kind == "word"][::-1]
+        return [
+            waiting.pop() if waiting and self.boxes[waiting[-1]].name == token else None
+            for token in self.tokens
+        ]
+
     def replaced(self, position: int, word: str) -> Parse:
-        """The same diagram with another name on the box at ``position``."""
-        boxes = list(self.boxes)
+        """The same diagram and constituents, with another name on the box at ``position``."""
+        boxes, tokens = list(self.boxes), self.analysis.tokens
         boxes[position] = boxes[position]._replace(name=word)
-        return Parse.unchecked(tuple(boxes), self.ends, self.dom, self.cod)
+        if tokens is not None:
+            pairs = zip(tokens, self.alignment(), strict=True)
+            tokens = tuple(word if i == position else token for token, i in pairs)
+        analysis = Analysis(tokens, constituents=self.analysis.constituents)
+        return Parse.unchecked(tuple(boxes), self.ends, self.dom, self.cod, analysis)
 
     def then(self, box: Box) -> Parse:
         """This parse with its outputs plugged into a box."""

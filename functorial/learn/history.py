@@ -1,0 +1,19 @@
+"""Training curves."""
+
+from typing import Any
+
+from functorial.plots import Plottable, figure
+
+
+class History(Plottable, list[dict[str, float]]):
+    """For each epoch, its ``epoch``, ``loss`` and, where rows are held out, ``validation_loss``."""
+
+    def plot(self) -> Any:
+        picture, axes = figure(5, 3)
+        for name in [name for name in (self[0] if self else ()) if name != "epoch"]:
+            points = [(record["epoch"], record[name]) for record in self]
+            axes.plot(*zip(*points, strict=True), label=name.replace("_", " "), marker=".")
+            axes.legend(frameon=False)
+        axes.set_xlabel("epoch")
+        axes.locator_params(axis="x", integer=True)
+        return picture
