@@ -48,7 +48,12 @@ class SelfAttention(nn.Module):
         projected = self.inward(x).unflatten(-1, (3, self.heads, self.head_size))
         pair, values = projected.split([2, 1], dim=2)
         queries, keys, scale = self.compare(pair)
-        return queries.transpose(1, 2), keys.transpose(1, 2), values.squeeze(2).transpose(1, 2), scale
+        return (
+            queries.transpose(1, 2),
+            keys.transpose(1, 2),
+            values.squeeze(2).transpose(1, 2),
+            scale,
+        )
 
 
 def _bias(padding: Tensor | None, mask: Tensor | None, like: Tensor) -> Tensor | None:

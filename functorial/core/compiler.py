@@ -13,9 +13,9 @@ from functorial.core.arrows import Arrows
 from functorial.core.functor import entry
 from functorial.core.memory import MAX_TENSOR
 from functorial.core.network import Network, lower
-from functorial.core.plan import ONE, Ints, Plan
+from functorial.core.plan import Ints, Plan
 from functorial.errors import FunctorialError
-from functorial.syntax import Box, Parse
+from functorial.syntax import Box, Parse, Type
 
 MAX_BOXES = 1_000_000  # remembered at once, so that an endless stream of new words stays bounded
 
@@ -34,6 +34,8 @@ class Compiler:
         self._pieces: dict[Box, tuple[Network, tuple[int, ...]]] = {}
         self._numbers: dict[tuple[int, ...], int] = {}
         self._leaves = array("q")  # rows from number 1 on: size, whether conjugated, address
+        self.bubbles: list[Box] = []
+        """Those whose tensors have the numbers -1, -2 and so on."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Compiler, (self.arrows, self.remedy)  # a copy starts empty
@@ -64,6 +66,12 @@ class Compiler:
         if box.kind == "spider":
             wires = self.arrows.wires(box)
             return Network(wires[0], (), (tuple(range(len(wires[0]))),) * len(wires)), ()
+        if box.kind == "bubble":
+            self.bubbles.append(box)
+            return self._pieces.setdefault(box, (self.arrows.dense(box), (-len(self.bubbles),)))
+        if box.kind == "context":
+            (dims, (own, *nodes), legs), (_, *numbers) = self._piece(Box(box.name, Type.of(box.legs[:-1])))
+            return Network(dims, tuple(nodes), (*legs, own)), tuple(numbers)
         network = self.network(box)
         leaves = []
         for node, address in enumerate(self.arrows.addresses(entry(box))):
@@ -102,29 +110,16 @@ class Compiler:
         before = ragged.starts(counts)
         return first_leaf + before[first_box + positions] - before[first_box]
 
-    def size(self, number: int) -> int:
-        return int(self._table(np.array([number]))[0, 0])
-
-    def _table(self, numbers: Ints) -> Ints:
-        return (
-            np.frombuffer(self._leaves, np.int64)
-            .reshape(len(self._numbers), -1)
-            .take(numbers - 1, 0)
-        )
-
     def tensors(self, numbers: Ints) -> tuple[Any, Ints, Ints]:
-        """The tensors with these ascending numbers within one flat tensor, their starts in it,
+        """The arrow map's tensors with these numbers within one flat tensor, their starts in it,
         and their sizes."""
-        if numbers[0] == ONE:
-            if len(numbers) == 1:
-                return self.arrows._like.new_ones(1), np.array([0]), np.array([1])
-            flat, starts, sizes = self.tensors(numbers[1:])
-            joined = _join(flat, flat.new_ones(1) if torch.is_tensor(flat) else [1])
-            return joined, np.append(len(flat), starts), np.append(1, sizes)
-        table = self._table(numbers)
+        if not len(numbers):
+            return self.arrows._like.new_zeros(0), numbers, numbers
+        rows = np.frombuffer(self._leaves, np.int64).reshape(len(self._numbers), -1)
+        table = rows.take(numbers - 1, axis=0)
         flat, starts = self.arrows.tensors(table[:, 2:])
         if table[:, 1].any():
-            flat, starts = _join(flat, flat.conj()), starts + len(flat) * table[:, 1]
+            flat, starts = join([flat, flat.conj()]), starts + len(flat) * table[:, 1]
         return flat, starts, table[:, 0]
 
     def too_large(self, parses: Sequence[Parse], problem: str) -> FunctorialError:
@@ -137,5 +132,8 @@ class Compiler:
         return FunctorialError(f"{parse!r} {problem}. Its widest box is {box}; {self.remedy}")
 
 
-def _join(flat: Any, more: Any) -> Any:
-    return torch.cat([flat, more]) if torch.is_tensor(flat) else np.concatenate([flat, more])
+def join(parts: Sequence[Any]) -> Any:
+    """Flat tensors end to end; as objects, if any holds symbols."""
+    if all(map(torch.is_tensor, parts)):
+        return torch.cat(list(parts))
+    return np.array([entry for part in parts for entry in part.tolist()], dtype=object)

@@ -10,14 +10,14 @@ from torch import Tensor
 
 from functorial.core import ragged
 from functorial.core.arrows import Arrows
-from functorial.core.compiler import Compiler
+from functorial.core.compiler import Compiler, join
 from functorial.core.execution import choose_executor, execute
 from functorial.core.functor import Functor, as_batch
-from functorial.core.interpreter import interpret
+from functorial.core.interpreter import NUMBERS, Semiring, interpret
 from functorial.core.memory import shortfall
-from functorial.core.plan import Ints, Plan
+from functorial.core.plan import ONE, Ints, Plan
 from functorial.core.program import Program
-from functorial.errors import FunctorialError, brief, listing
+from functorial.errors import FunctorialError, brief, check_count, listing
 from functorial.syntax import Box, Parse, Type
 
 FLOOR = 1e-15  # on a scaled modulus, so that an exact zero has a logarithm
@@ -35,6 +35,7 @@ class NetworkFunctor(Functor):
 
     remedy = "choose smaller dimensions"
     """What to do about a word that is too large."""
+    semiring: Semiring = NUMBERS
 
     def __init__(self, arrows: Arrows, **settings: Any) -> None:
         super().__init__(**settings)
@@ -101,6 +102,8 @@ class NetworkFunctor(Functor):
         A context times a word's row in `rows` is the closed diagram with that word in the hole.
         """
         parses = as_batch(diagrams)[0]
+        if self.semiring != NUMBERS:
+            raise FunctorialError("contexts are found with the usual sums and products only")
         if holes is None:
             holes = [
                 (row, position)
@@ -138,21 +141,63 @@ class NetworkFunctor(Functor):
     def rows(self, words: Sequence[Sequence[Box]]) -> list[Tensor]:
         """For each list of words of one type, the matrix whose rows are their own tensors."""
         numbers = [self._compiler.own_leaves(boxes) for boxes in words]
-        distinct, leaves = np.unique(np.concatenate(numbers), return_inverse=True)
+        distinct, leaves = ragged.distinct(np.concatenate(numbers))
         inputs, starts, sizes = self._compiler.tensors(distinct)
-        entries = torch.as_tensor(ragged.ranges(starts[leaves], sizes[leaves]), device=self.device)
-        shapes = [(len(row), self._compiler.size(row[0])) for row in numbers]
-        parts = inputs.index_select(0, entries).split(list(map(math.prod, shapes)))
-        return [part.view(shape) for part, shape in zip(parts, shapes, strict=True)]
+        starts, sizes, counts = starts[leaves], sizes[leaves], list(map(len, numbers))
+        block = int(np.gcd.reduce([len(inputs), *np.gcd.reduce([starts, sizes], axis=1)]))
+        picked = torch.as_tensor(ragged.ranges(starts // block, sizes // block), device=self.device)
+        totals = np.add.reduceat(sizes, ragged.starts(np.array(counts)))
+        parts = inputs.view(-1, block).index_select(0, picked).flatten().split(totals.tolist())
+        return [part.view(count, -1) for part, count in zip(parts, counts, strict=True)]
+
+    @torch.no_grad()
+    def nearest(self, word: str, type: str | None = None, k: int = 5) -> list[tuple[str, float]]:
+        """The known words of the same type that are most like a word, with their cosines.
+
+        What the type's words have in common is subtracted first.
+        """
+        box = self._typed(word, type)
+        others = [other for other in self.vocabulary if other.signature == box.cod and other != box]
+        (rows,) = self.rows([[box, *others]])
+        units = torch.nn.functional.normalize(rows - rows.mean(dim=0))
+        cosines = (units[1:] @ units[0].conj()).real.tolist()
+        ranked = sorted(zip(others, cosines, strict=True), key=lambda pair: -pair[1])
+        return [(other.name, cosine) for other, cosine in ranked[: check_count("k", k)]]
 
     def _evaluate(self, parses: list[Parse]) -> tuple[Any, Ints]:
+        unscaled = np.zeros(len(parses), np.int64)
         if not parses:
-            return self._like.new_zeros(0), np.zeros(0, np.int64)
+            return self._like.new_zeros(0), unscaled
+        if len(parses) == 1 and parses[0].is_bubble:  # its wires need no dimensions
+            return self._bubble(parses[0].boxes[0])[None], unscaled
         plans, program, inputs, starts = self._load(parses)
-        if not isinstance(inputs, Tensor):
-            return self._interpret(plans, program, inputs, starts), np.zeros(len(plans), np.int64)
+        if self.semiring != NUMBERS or not isinstance(inputs, Tensor):
+            return self._interpret(plans, program, inputs, starts), unscaled
         values, exponents = self._execute(program, plans, inputs, starts)
         return values.view(len(plans), *plans[0].shape), exponents
+
+    def _bubble(self, box: Box) -> Any:
+        assert box.inside
+        diagram, function = box.inside
+        return function(self(diagram))
+
+    def _inputs(self, numbers: Ints) -> tuple[Any, Ints, Ints]:
+        """The tensors that a batch starts from, as `Compiler.tensors` gives them."""
+        plain = numbers > ONE
+        inputs, starts, sizes = self._compiler.tensors(numbers[plain])
+        if plain.all():
+            return inputs, starts, sizes
+        extras = [torch.tensor([self.semiring.one], device=self.device)] * len(numbers[~plain])
+        for i, number in enumerate(numbers[~plain]):
+            if number != ONE:
+                box = self._compiler.bubbles[~number]
+                extras[i] = self._bubble(box).reshape(-1)
+                if len(extras[i]) != math.prod(shape := self.ar.shape(box)):
+                    raise FunctorialError(f"the bubble {box} gives {len(extras[i])} numbers, not {shape}")
+        more = np.array(list(map(len, extras)))
+        table = np.empty((2, len(numbers)), np.int64)
+        table[:, plain], table[:, ~plain] = (starts, sizes), (len(inputs) + ragged.starts(more), more)
+        return join([inputs, *extras]), table[0], table[1]
 
     def _load(self, parses: list[Parse], spare: int = 0) -> tuple[list[Plan], Program, Any, Ints]:
         """A batch's plans and program, with ``spare`` inputs of a result's size at the end, and
@@ -162,9 +207,8 @@ class NetworkFunctor(Functor):
         numbers = sum([plan.memory for plan in plans]) * (2 if spare else 1)
         if problem := shortfall(numbers, self.dtype.itemsize, self.device):
             raise self._compiler.too_large(parses, problem)
-        used = np.concatenate([plan.leaves for plan in plans])
-        distinct, leaves = np.unique(used, return_inverse=True)
-        inputs, starts, sizes = self._compiler.tensors(distinct)
+        distinct, leaves = ragged.distinct(np.concatenate([plan.leaves for plan in plans], dtype=np.int64))
+        inputs, starts, sizes = self._inputs(distinct)
         sizes = np.concatenate([sizes, plans[0].sizes[-1:].repeat(spare)])
         return plans, Program.of(plans, leaves, sizes), inputs, starts
 
@@ -176,7 +220,8 @@ class NetworkFunctor(Functor):
 
     def _interpret(self, plans: list[Plan], program: Program, inputs: Any, starts: Ints) -> Any:
         leaves = (inputs[start:] for start in starts[program.operands.ravel()[program.uses]])
-        return np.stack([interpret(plan, [next(leaves) for _ in plan.leaves]) for plan in plans])
+        values = [interpret(p, [next(leaves) for _ in p.leaves], self.semiring) for p in plans]
+        return torch.stack(values) if torch.is_tensor(inputs) else np.stack(values)
 
     def _log(self, exponents: Ints) -> Tensor:
         dtype = torch.float32 if self.device.type == "mps" else torch.float64

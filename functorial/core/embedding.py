@@ -26,7 +26,13 @@ class Embedding(nn.Module):
     """
 
     def __init__(
-        self, width: int, spread: float, rate: float, vectors: Any, projection_rate: float | None, projection_spread: float = 0.0
+        self,
+        width: int,
+        spread: float,
+        rate: float,
+        vectors: Any,
+        projection_rate: float | None,
+        projection_spread: float = 0.0,
     ) -> None:
         super().__init__()
         self.width, self.spread = width, spread
@@ -36,13 +42,18 @@ class Embedding(nn.Module):
         self.projection = None
         if self.vectors is not None and projection_rate is not None:
             self.learning_rate = projection_rate
-            self.projection = nn.Parameter(projection_spread * torch.randn(self.vectors.width, width, generator=torch.Generator().manual_seed(0)))
+            self.projection = nn.Parameter(
+                projection_spread
+                * torch.randn(self.vectors.width, width, generator=torch.Generator().manual_seed(0))
+            )
         self._rows: dict[str, int] = {}
         self.forget()
 
     def grow(self, words: Iterable[str], generator: torch.Generator | None = None) -> None:
         new = [word for word in dict.fromkeys(map(str.lower, words)) if word not in self._rows]
-        first = self.table.append(self.spread * torch.randn(len(new), self.width, generator=generator))
+        first = self.table.append(
+            self.spread * torch.randn(len(new), self.width, generator=generator)
+        )
         self._rows.update((word, row) for row, word in enumerate(new, start=first))
 
     def forget(self) -> None:
@@ -62,7 +73,7 @@ class Embedding(nn.Module):
 
     def address(self, word: str) -> int:
         word = word.lower()
-        if self.vectors is None:
+        if self.vectors is None or not word:
             return self._rows.get(word, MISSING)
         if word not in self._addresses:
             self._addresses[word] = len(self._addresses)

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from functorial.core.compiler import join
 from functorial.errors import FunctorialError, brief
 from functorial.syntax import HOLE, Box, Type, as_parse
 
@@ -69,7 +70,7 @@ class Given(nn.Module):
     def join(self, values: Sequence[Any]) -> Any:
         """Flat values end to end: a tensor, or an array of objects if any holds a symbol."""
         if not all(map(torch.is_tensor, values)):
-            return np.array([entry for value in values for entry in value.tolist()], dtype=object)
+            return join(values)
         dtype = reduce(torch.promote_types, (value.dtype for value in values), self._like.dtype)
         return torch.cat([value.to(self._like.device, dtype) for value in values])
 

@@ -1,21 +1,54 @@
-"""Running a plan one step at a time, on values that the executors do not take."""
+"""Running a plan one step at a time, in any semiring or on symbols."""
 
-from collections.abc import Sequence
-from typing import Any
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 
 from functorial.core.plan import Plan
 
 
-def interpret(plan: Plan, leaves: Sequence[Any]) -> Any:
-    """Contract flat arrays of any objects that add and multiply, such as sympy's."""
+class Semiring(NamedTuple):
+    """What a contraction multiplies and adds with, which makes a category of matrices."""
+
+    times: Callable[[Any, Any], Any]
+    """Multiplies two tensors entry by entry."""
+    total: Callable[[Any], Any]
+    """Adds up each row of a matrix."""
+    zero: float = 0
+    one: float = 1
+
+
+def _sum(rows: Any) -> Any:
+    return rows.sum(1)
+
+
+NUMBERS = Semiring(operator.mul, _sum)
+SEMIRINGS = {
+    "relations": Semiring(torch.logical_and, operator.methodcaller("any", 1)),
+    "max-product": Semiring(operator.mul, operator.methodcaller("amax", 1)),
+}
+
+
+def interpret(plan: Plan, leaves: Sequence[Any], semiring: Semiring = NUMBERS) -> Any:
+    """Contract flat torch tensors, or flat arrays of objects such as sympy's."""
     tensors = list(leaves)
     nests = np.split(plan.loops, plan.steps[:-1, 3].cumsum())
     for (a, b, _, _), loops, size in zip(plan.steps, nests, plan.sizes, strict=True):
-        turns = np.indices(loops[:, 0]).reshape(len(loops), loops[:, 0].prod())
-        k, i, j = loops[:, 1:].T @ turns
-        result = np.zeros(size, dtype=object)
-        np.add.at(result, k, tensors[a][i] * tensors[b][j])
+        kept, summed = _positions(loops[loops[:, 1] > 0]), _positions(loops[loops[:, 1] == 0])
+        k, i, j = kept[:, :, None] + summed[:, None, :]
+        sums = semiring.total(semiring.times(tensors[a][i], tensors[b][j]))
+        if torch.is_tensor(sums):
+            result = sums.new_full([size], semiring.zero)
+        else:
+            result = np.full(size, semiring.zero, dtype=object)  # type: ignore[assignment]
+        result[k[:, 0]] = sums
         tensors.append(result)
     return tensors[-1].reshape(plan.shape)
+
+
+def _positions(loops: Any) -> Any:
+    """[3, turns]: how far into the result and each operand every turn of these loops is."""
+    return loops[:, 1:].T @ np.indices(loops[:, 0]).reshape(len(loops), loops[:, 0].prod())

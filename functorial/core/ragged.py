@@ -1,6 +1,9 @@
 """Index arithmetic for rows of unequal length, laid end to end."""
 
+from typing import Any
+
 import numpy as np
+from numba import njit
 
 from functorial.core.plan import Ints
 
@@ -22,3 +25,26 @@ def ranges(firsts: Ints, sizes: Ints) -> Ints:
     """
     shifts = (firsts - starts(sizes)).repeat(sizes)
     return shifts + np.arange(len(shifts))
+
+
+@njit(cache=True)
+def distinct(numbers: Any) -> tuple[Any, Any]:
+    """The different numbers in order of appearance, and where each given one is among them.
+
+    Sorting would make the order of sums depend on how things came to be numbered.
+
+    >>> [part.tolist() for part in distinct(np.array([7, -1, 7, 3]))]
+    [[7, -1, 3], [0, 1, 0, 2]]
+    """
+    least = most = count = 0
+    for number in numbers:
+        least, most = min(least, number), max(most, number)
+    seen = np.zeros(most - least + 1, np.int32)
+    found, places = np.empty(len(numbers), np.int64), np.empty(len(numbers), np.int64)
+    for i, number in enumerate(numbers):
+        if not seen[number - least]:
+            found[count] = number
+            count += 1
+            seen[number - least] = count
+        places[i] = seen[number - least] - 1
+    return found[:count], places

@@ -1,6 +1,7 @@
 """Modules with settings, in scikit-learn's manner."""
 
 from copy import deepcopy
+from dataclasses import is_dataclass, replace
 from typing import Any, Self
 
 import torch
@@ -37,6 +38,8 @@ class Configurable(nn.Module):
         for name, value in self._settings.items():
             if deep and hasattr(value, "get_params"):
                 params |= {f"{name}__{key}": item for key, item in value.get_params().items()}
+            elif deep and is_dataclass(value):
+                params |= {f"{name}__{key}": item for key, item in vars(value).items()}
         return params
 
     def set_params(self, **params: Any) -> Self:
@@ -45,9 +48,12 @@ class Configurable(nn.Module):
         for key, value in sorted(params.items()):
             name, _, inner = key.partition("__")
             check_choice(f"the setting of {type(self).__name__}", name, settings)
-            settings[name] = (
-                deepcopy(settings[name]).set_params(**{inner: value}) if inner else value
-            )
+            if not inner:
+                settings[name] = value
+            elif is_dataclass(settings[name]) and not hasattr(settings[name], "set_params"):
+                settings[name] = replace(settings[name], **{inner: value})
+            else:
+                settings[name] = deepcopy(settings[name]).set_params(**{inner: value})
         if params:  # built aside, so that a bad setting loses nothing
             self.__dict__ = self._rebuilt(settings).train(self.training).__dict__
         return self

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import embedding
 
+from functorial.core import ragged
 from functorial.core.noise import gaussian
 from functorial.core.plan import Ints
 
@@ -63,6 +64,11 @@ class Table(nn.Module):
                 result = result.index_copy(0, self._index(places), found)
             first += len(block)
         return result
+
+    def spans(self, firsts: Ints, counts: Ints) -> Tensor:
+        """``counts`` rows from each of ``firsts``, end to end; zeros for a missing first."""
+        rows = ragged.ranges(np.where(firsts == MISSING, -counts, firsts), counts)
+        return self(np.maximum(rows, MISSING))
 
     def _index(self, numbers: Ints) -> Tensor:
         return torch.as_tensor(numbers, device=self._like.device)

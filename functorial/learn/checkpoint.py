@@ -56,7 +56,9 @@ class Checkpoint:
         """Write this state, unless one was written only just now."""
         if (start := monotonic()) >= self._due and world()[0] == 0:
             header = {KEY: json.dumps(self.data | {"progress": progress})}
-            plain = {name: real(tensor.detach().cpu()).contiguous() for name, tensor in tensors.items()}
+            plain = {
+                name: real(tensor.detach().cpu()).contiguous() for name, tensor in tensors.items()
+            }
             try:
                 self.path.parent.mkdir(parents=True, exist_ok=True)
                 write_whole(self.path, safetensors.torch.save(plain, header))

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +13,10 @@ from sklearn.utils.class_weight import compute_sample_weight
 from torch import Tensor
 
 from functorial.errors import FunctorialError, brief, listing
+from functorial.learn.bayes import NaiveBayes
 from functorial.learn.estimator import Estimator
+from functorial.learn.explanation import Explanation, log_odds
+from functorial.learn.fillers import pool
 from functorial.learn.heads import Born, make_head
 from functorial.learn.reading import Attention, Reader
 from functorial.phrase import PhraseFunctor
@@ -20,7 +24,9 @@ from functorial.core import Functor
 from functorial.syntax import Parse
 from functorial.syntax.grammar import check_rows
 
-TEMPERATURES = np.geomspace(1, 16, 41).tolist()
+TEMPERATURES = np.geomspace(1, 16, 29).tolist()
+BAYES_WEIGHTS = [0.0, *np.geomspace(0.125, 8, 13).tolist()]
+USUAL_BAYES_WEIGHT = 1.0  # where no rows are held out to choose it by
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -31,6 +37,8 @@ class Classifier(ClassifierMixin, Estimator):
 
     Args:
         class_weight: A weight for each label, or "balanced".
+        bayes: Whether to add the scores of naive Bayes on words and pairs of words.
+            By default only when no functor is given.
 
     >>> from functorial import TensorFunctor
     >>> clf = Classifier(TensorFunctor({"s": 2}), grammar="bag-of-words", random_state=0)
@@ -39,6 +47,7 @@ class Classifier(ClassifierMixin, Estimator):
     """
 
     class_weight: Any = None
+    bayes: bool | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, validation: Any = None) -> Self:
         """Train on texts, parses or diagrams, with a label for each.
@@ -50,19 +59,40 @@ class Classifier(ClassifierMixin, Estimator):
         with self._fitting() as random:
             parses, rows = self._read(X, labels, weights)
             self.classes_, targets = _encode(labels, rows)
-            examples = list(zip(parses, targets, self._weights(targets, weights, rows), strict=True))
+            examples = list(
+                zip(parses, targets, self._weights(targets, weights, rows), strict=True)
+            )
             if validation is None:
                 examples, held_out = self._split(examples, random)
             else:
                 held_out = self._validation(*validation)
             # Words that only held-out rows have get no weights, as unseen words will not.
-            self._copy_functor([parse for parse, _, _ in examples])
+            self._copy_functor([p for parse, _, _ in examples for p in (parse, *parse.analysis.others)])
             head = make_head(self.functor_, self.backend, parses[0], len(self.classes_), Born)
-            self.temperature_ = 1.0
+            self.temperature_, self.bayes_weight_, self.bayes_ = 1.0, 0.0, None
             self._train(head, examples, held_out, random)
-            if held_out:
-                self.temperature_ = TEMPERATURES[self._tempered_losses(held_out).argmin()]
+            self._calibrate(examples, held_out, own=validation is None)
         return self
+
+    def _calibrate(self, examples: list[Any], held_out: list[Any], own: bool) -> None:
+        """Choose the temperature and the weight of naive Bayes, which then counts ``own`` rows."""
+        mixed = self.functor is None if self.bayes is None else self.bayes
+        self.bayes_ = NaiveBayes.fit(examples, len(self.classes_)) if mixed else None
+        self.bayes_weight_ = USUAL_BAYES_WEIGHT if mixed else 0.0
+        if held_out:
+            parses = [parse for parse, _, _ in held_out]
+            scores, counted = self._scores(parses), self._counted(parses)
+            self.temperature_, self.bayes_weight_ = min(
+                product(TEMPERATURES, BAYES_WEIGHTS if mixed else [0.0]),
+                key=lambda choice: _cross_entropy(
+                    scores / choice[0] + choice[1] * counted, held_out
+                ).item(),
+            )
+            if mixed and own:
+                self.bayes_ = NaiveBayes.fit(examples + held_out, len(self.classes_))
+
+    def _counted(self, parses: Sequence[Parse]) -> Tensor:
+        return torch.as_tensor(self.bayes_.scores(parses) if self.bayes_ and parses else 0.0)
 
     def _default_functor(self) -> Functor:
         return PhraseFunctor()
@@ -73,7 +103,9 @@ class Classifier(ClassifierMixin, Estimator):
         if len(X) != len(labels) or not numbers.keys() >= set(labels):
             raise FunctorialError(f"each validation text needs a label among {listing(numbers)}")
         pairs = zip(self._parse_together(X), labels, strict=True)
-        return [(p.coerced(self.output_), numbers[label], 1.0) for p, label in pairs if p is not None]
+        return [
+            (p.coerced(self.output_), numbers[label], 1.0) for p, label in pairs if p is not None
+        ]
 
     def _weights(self, targets: list[int], weights: list[Any], rows: list[int]) -> list[float]:
         try:
@@ -92,22 +124,38 @@ class Classifier(ClassifierMixin, Estimator):
         return (result / result.mean()).tolist()
 
     def _loss(self, batch: Sequence[Any]) -> Tensor:
-        scores = self.backend_(self.functor_, [parse for parse, _, _ in batch])
+        scores = self._summed(self.functor_, [parse for parse, _, _ in batch])
         return _cross_entropy(scores, batch)
 
     def _judge(self, held_out: Sequence[Any]) -> Tensor:
         # A model grows overconfident well before it grows worse, and a temperature undoes that.
-        return self._tempered_losses(held_out).min()
-
-    def _tempered_losses(self, examples: Sequence[Any]) -> Tensor:
-        scores = self._scores([parse for parse, _, _ in examples])
-        return torch.stack([_cross_entropy(scores / t, examples) for t in TEMPERATURES]) / len(
-            scores
-        )
+        scores = self._scores([parse for parse, _, _ in held_out])
+        losses = [_cross_entropy(scores / temperature, held_out) for temperature in TEMPERATURES]
+        return torch.stack(losses).min() / len(held_out)
 
     def _scores(self, parses: Sequence[Parse]) -> Tensor:
-        scores = self._apply(self.backend_, parses) if parses else torch.empty(0, len(self.classes_))
+        scores = (
+            self._apply(self._summed, parses) if parses else torch.empty(0, len(self.classes_))
+        )
         return scores.double()
+
+    def _summed(self, functor: Any, parses: Sequence[Parse]) -> Tensor:
+        """The head's scores. Those of an ambiguous text are of the mixture of its parses."""
+        if not any(parse.analysis.others for parse in parses):
+            return self.backend_(functor, parses)
+        readings = [(row, p) for row, own in enumerate(parses) for p in (own, *own.analysis.others)]
+        scores = self.backend_(functor, [p.coerced(self.output_) for _, p in readings])
+        weights = scores.new_tensor([p.analysis.weight for _, p in readings])
+        joint, classes = scores.log_softmax(dim=1) + weights.log()[:, None], scores.shape[1]
+        cells = np.add.outer([row * classes for row, _ in readings], np.arange(classes))
+        return pool(joint.flatten(), cells.ravel(), len(parses) * classes).view(-1, classes)
+
+    def explain(self, text: Any) -> Explanation:
+        """What each word and phrase contributes to the predicted label."""
+        (parse,) = self._parses([text])
+        best = int(self._logits([parse]).argmax())
+        label = self.classes_.tolist()[best]
+        return self._explain(parse, label, lambda parses: log_odds(self._logits(parses).numpy(), best))
 
     def attention(self, text: Any) -> Attention:
         """How the Transformer relates the phrases of one text. It plots itself."""
@@ -118,7 +166,10 @@ class Classifier(ClassifierMixin, Estimator):
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """For each row, the probability of each of ``classes_``."""
-        return (self._scores(self._parses(X)) / self.temperature_).softmax(dim=1).numpy()
+        return self._logits(self._parses(X)).softmax(dim=1).numpy()
+
+    def _logits(self, parses: Sequence[Parse]) -> Tensor:
+        return self._scores(parses) / self.temperature_ + self.bayes_weight_ * self._counted(parses)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The likeliest label of each row."""

@@ -7,6 +7,7 @@ from a file; a user's own code is stored by name, and must be handed back.
 import hashlib
 from collections.abc import Mapping
 from copy import deepcopy
+from dataclasses import fields
 from importlib import import_module
 from os import PathLike
 from typing import Any
@@ -15,6 +16,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from functorial.core.interpreter import Semiring
 from functorial.core.settings import Configurable
 from functorial.core.vectors import Vectors
 from functorial.errors import FunctorialError, brief
@@ -28,12 +30,14 @@ CLASSES = {
     "Classifier": "learn.classifier",
     "MissingWord": "learn.missing",
     "Regressor": "learn.regressor",
+    "Configurable": "core.settings",
     "Born": "learn.heads",
     "Custom": "learn.heads",
     "Value": "learn.heads",
     "ContextFiller": "learn.fillers",
     "BornFiller": "learn.fillers",
     "DisCoWord": "learn.discoword",
+    "NaiveBayes": "learn.bayes",
     "SPSA": "learn.spsa",
     "EnglishVectors": "core.vectors",
     "PieceVectors": "core.vectors",
@@ -45,6 +49,12 @@ CLASSES = {
     "Encoder": "phrase.encoder",
     "PhraseFunctor": "phrase.functor",
     "Transformer": "phrase.transformer",
+    "LanguageModel": "learn.language",
+    "Structures": "syntax.structures",
+    "DensityFunctor": "tensor.density",
+    "EncodingNetwork": "tensor.networks",
+    "Positive": "tensor.positive",
+    "Semiring": "core.interpreter",
     "TensorFunctor": "tensor.functor",
 }
 
@@ -57,7 +67,10 @@ def _arguments(value: Any) -> dict[str, Any]:
     """What its class builds a value from."""
     if isinstance(value, Vectors):
         return value.arguments()
-    return value.get_params(deep=False) if hasattr(value, "get_params") else vars(value)
+    if hasattr(value, "get_params"):
+        return value.get_params(deep=False)
+    names = getattr(value, "_fields", None) or [field.name for field in fields(value)]
+    return {name: getattr(value, name) for name in names}
 
 
 class Encoder:
@@ -82,6 +95,8 @@ class Encoder:
                 return value
             case list():
                 return each(value)
+            case Semiring():
+                return self._object("record", value, {})
             case tuple():
                 return {"kind": "tuple", "items": each(value)}
             case complex():

@@ -35,6 +35,7 @@ class DisCoWord(Classifier):
     """
 
     width: int = 512
+    bayes: bool | None = False
 
     @classmethod
     def paper(cls, vectors: Any, **settings: Any) -> "DisCoWord":

@@ -64,12 +64,16 @@ def total(grads: Sequence[Tensor | None], parameters: Sequence[Tensor]) -> list[
     """The sums of all processes' gradients. A sparse one travels as its rows."""
     if world()[1] == 1:
         return list(grads)
-    shared = gather([grad.cpu() if grad is not None and grad.is_sparse else grad is not None for grad in grads])
+    shared = gather(
+        [grad.cpu() if grad is not None and grad.is_sparse else grad is not None for grad in grads]
+    )
     sums: list[Tensor | None] = []
     dense = []
     for grad, parameter, *theirs in zip(grads, parameters, *shared, strict=True):
         if any(other is True for other in theirs):
-            dense.append(torch.zeros_like(parameter) if grad is None else grad.to_dense().contiguous())
+            dense.append(
+                torch.zeros_like(parameter) if grad is None else grad.to_dense().contiguous()
+            )
             sums.append(dense[-1])
         else:
             rows = [other for other in theirs if other is not False]

@@ -12,16 +12,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from sklearn import exceptions
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 from torch import Tensor, nn
 
 from functorial.core import Functor
+from functorial.core.settings import Configurable
 from functorial.errors import FunctorialError, brief, check_choice, check_count
 from functorial.learn.batching import by_length, shuffled
 from functorial.learn.checkpoint import Checkpoint
 from functorial.learn.distributed import gather, sharded, world
+from functorial.learn.explanation import Explanation, explain
 from functorial.learn.loop import Loop
 from functorial.phrase import PhraseFunctor
 from functorial.core.plan import Ints
@@ -110,6 +113,26 @@ class Estimator(BaseEstimator):
         if world()[0] == 0:
             save(self, path)
 
+    def embed(self, X: Any) -> NDArray[Any]:
+        """A vector of unit length for each text: its flat value, or its pooled phrases."""
+
+        def vectors(functor: Any, parses: list[Parse]) -> Tensor:
+            if isinstance(functor, PhraseFunctor):
+                return self.backend_.features(functor, parses)
+            return functor.scaled(parses).values.reshape(len(parses), -1)
+
+        parses = self._parses(X)
+        return nn.functional.normalize(self._apply(vectors, parses)).numpy() if parses else np.empty((0, 0))
+
+    def similarity(self, one: Any, other: Any) -> float:
+        """The cosine of two texts' vectors; for amplitudes, its modulus."""
+        cosine = np.vdot(*self.embed([one, other]))
+        return float(abs(cosine) if np.iscomplexobj(cosine) else cosine)
+
+    def _explain(self, parse: Parse, outcome: Any, score: Callable[[list[Parse]], Any]) -> Explanation:
+        phrasing = getattr(self.functor_, "phrasing", "b2t")
+        return explain(parse, outcome, score, phrasing if phrasing == "t2b" else "b2t")
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.two_d_array, tags.input_tags.string = False, True
@@ -122,7 +145,9 @@ class Estimator(BaseEstimator):
 
     def _defaults(self, examples: Sequence[Any]) -> Defaults:
         # A few rows are a toy corpus, to be fitted exactly, which takes long steps.
-        return Defaults(table_rate=0.02 if len(examples) < FEW else None)
+        if len(examples) < FEW:
+            return Defaults(table_rate=0.02)
+        return Defaults(noise=0.12 if isinstance(self.functor_, PhraseFunctor) else 0.0)
 
     def _loss(self, batch: Sequence[Any]) -> Tensor:
         """The summed loss of some examples. An example is a tuple that starts with its parse."""
@@ -137,10 +162,6 @@ class Estimator(BaseEstimator):
         batches = self._batches([example[0] for example in held_out], self.batch_size)
         losses = [self._loss([held_out[row] for row in rows]) for rows in batches]
         return torch.stack(losses).sum() / self._weight(held_out)
-
-    def _unpack(self, examples: list[Any]) -> list[Any]:
-        """The examples as they are batched, once the held-out ones are set apart."""
-        return examples
 
     @contextmanager
     def _fitting(self) -> Iterator[np.random.Generator]:
@@ -200,7 +221,9 @@ class Estimator(BaseEstimator):
         self.output_: Type = types.pop() if len(types) == 1 else SENTENCE
         return [parses[row].coerced(self.output_) for row in rows], rows
 
-    def _parse_together(self, X: list[Any], prepare: Callable[[str], str] = str, first: int = 0) -> list[Any]:
+    def _parse_together(
+        self, X: list[Any], prepare: Callable[[str], str] = str, first: int = 0
+    ) -> list[Any]:
         """Parse training rows, sharing the work among the processes."""
         skip = self.on_error == "skip"
         return sharded(lambda part, i: parse_rows(self.grammar_, part, skip, prepare, first + i), X)
@@ -218,13 +241,17 @@ class Estimator(BaseEstimator):
         return by_length(np.array([len(parse.boxes) for parse in parses]), size)
 
     @torch.no_grad()
-    def _apply(self, function: Callable[[Any, list[Parse]], Tensor], parses: Sequence[Parse]) -> Tensor:
+    def _apply(
+        self, function: Callable[[Any, list[Parse]], Tensor], parses: Sequence[Parse]
+    ) -> Tensor:
         """``function(functor_, batch)`` for all the parses, with their rows in order."""
         batches = list(self._batches(parses))
         parts = [function(self.functor_, [parses[row] for row in rows]).cpu() for rows in batches]
         return torch.cat(parts)[np.argsort(np.concatenate(batches))]
 
-    def _split(self, examples: Sequence[Any], random: np.random.Generator) -> tuple[list[Any], list[Any]]:
+    def _split(
+        self, examples: Sequence[Any], random: np.random.Generator
+    ) -> tuple[list[Any], list[Any]]:
         """The examples to train on, and those to hold out."""
         order = [examples[row] for row in random.permutation(len(examples))]
         spare = self._held_out(len(examples))
@@ -234,8 +261,7 @@ class Estimator(BaseEstimator):
         self, head: nn.Module, examples: list[Any], held_out: list[Any], random: np.random.Generator
     ) -> None:
         """Train ``functor_`` with a head, which becomes ``backend_``."""
-        examples = self._unpack(examples)
-        self._loop(head, [lambda: examples], len(examples), examples, self._unpack(held_out), random)
+        self._loop(head, [lambda: examples], len(examples), examples, held_out, random)
 
     def _loop(
         self,
@@ -266,7 +292,7 @@ class Estimator(BaseEstimator):
         seed, checkpoint = self._run
         if checkpoint:
             settings = epochs, self.batch_size, self.patience, noise, gains, list(moves.values())
-            described = [module.get_extra_state() for module in (self.functor_, self.backend_)]
+            described = [m.get_extra_state() for m in model if isinstance(m, Configurable)]
             checkpoint.claim(seed, [settings, described, rows, *sample, *held_out])
         loop = Loop(
             model=model,

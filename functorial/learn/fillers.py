@@ -1,6 +1,7 @@
 """Fillers: the heads that score each candidate word in a hole."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -47,6 +48,19 @@ class ContextFiller(Configurable):
             type: (which, (LENGTH * nn.functional.normalize(context.values) @ matrix.T).real)
             for (type, (which, context)), matrix in zip(contexts.items(), matrices, strict=True)
         }
+
+    def diagram(self, functor: NetworkFunctor, parse: Parse, position: int, words: Sequence[Box]) -> Parse:
+        """The same computation for one hole, as a diagram of bubbles around its context."""
+        opened = parse.opened(position)
+        (matrix,) = functor.rows([words])
+
+        def normalise(value: Tensor) -> Tensor:
+            context = self.effect @ value.reshape(len(self.effect), -1)
+            return LENGTH * nn.functional.normalize(context, dim=0)
+
+        closed = opened.bubble(normalise, "close and normalise", opened.cod.atoms[-1].name)
+        scores = closed.bubble(matrix.mv, f"encoding matrix of {words[0].cod}", "words")
+        return scores.bubble(partial(torch.softmax, dim=0), "softmax")
 
 
 class BornFiller(Configurable):
@@ -105,3 +119,11 @@ def _log_weight(amplitudes: Tensor, log_scale: Tensor) -> Tensor:
     """The logarithm of the squared amplitudes, summed over the first axis."""
     squares = 2 * (amplitudes.abs() + FLOOR).log()
     return (squares + 2 * log_scale.to(squares)).logsumexp(dim=0)
+
+
+def pool(values: Tensor, owners: Ints, count: int) -> Tensor:
+    """For each of ``count`` owners, the logarithm of the summed exponentials of its values."""
+    index, zeros = torch.as_tensor(owners, device=values.device), values.new_zeros(count)
+    peaks = zeros.scatter_reduce(0, index, values.detach(), "amax", include_self=False)
+    peaks = peaks.nan_to_num(neginf=0)
+    return peaks + zeros.index_add(0, index, (values - peaks[index]).exp()).log()

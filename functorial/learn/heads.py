@@ -76,7 +76,9 @@ def make_head(
     if isinstance(functor, PhraseFunctor):
         return Reader(_transformer(functor, backend), functor.width, outputs)
     if not isinstance(functor, NetworkFunctor) or isinstance(backend, Transformer):
-        raise FunctorialError(f"no backend {brief(backend)} can read {brief(functor)}; a Transformer reads a PhraseFunctor")
+        raise FunctorialError(
+            f"no backend {brief(backend)} can read {brief(functor)}; a Transformer reads a PhraseFunctor"
+        )
     if backend is None:
         return default(int(functor.plan(example).sizes[-1]), outputs)
     if not isinstance(backend, nn.Module):

@@ -57,10 +57,14 @@ class Loop:
             self.history += progress["history"]
             self.random.bit_generator.state = progress["random"]
             self.checkpoint.restore(self._tensors())
-        quiet = True if distributed.world()[0] else None if self.verbose is None else not self.verbose
+        quiet = (
+            True if distributed.world()[0] else None if self.verbose is None else not self.verbose
+        )
         total, done = self.epochs * self.steps, len(self.history) * self.steps
         try:
-            with tqdm(desc="training", total=total, initial=done, disable=quiet, delay=not self.verbose) as bar:
+            with tqdm(
+                desc="training", total=total, initial=done, disable=quiet, delay=not self.verbose
+            ) as bar:
                 while len(self.history) < self.epochs and self._failures() < self.patience:
                     if self._epoch(bar):
                         break

@@ -1,9 +1,10 @@
 """Missing-word prediction."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import chain
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -11,7 +12,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from functorial.core import Functor
+from functorial.core import Functor, noise
 from functorial.errors import FunctorialError, brief, check_count, listing
 from functorial.learn.estimator import PREDICTION_BATCH, VALIDATE_FROM, Defaults, Estimator
 from functorial.learn.heads import make_filler
@@ -19,9 +20,13 @@ from functorial.learn.batching import chunks
 from functorial.phrase import PhraseFunctor
 from functorial.syntax import HOLE, Box, Parse, Type
 from functorial.syntax.grammar import check_rows, mark_hole
-from functorial.tensor import TensorFunctor
-
-STAND_INS = 1000  # the commonest words are the candidates for a type that training never saw
+from functorial.tensor import EncodingNetwork, TensorFunctor
+from functorial.tensor.matrices import EncodingMatrices
+from functorial.tensor.networks import Encoded
+from functorial.learn.candidates import Candidates, Choice
+from functorial.learn.corpus import SHARD, shards
+from functorial.learn.explanation import Explanation, log_odds
+from functorial.learn.fillers import ContextFiller, pool
 
 
 class Example(NamedTuple):
@@ -31,7 +36,7 @@ class Example(NamedTuple):
     positions: Sequence[int]
     answers: Sequence[str]
     rivals: dict[int, list[Parse]]
-    """By position, the diagrams in which that hole has another type."""
+    """By position, the other parses of the text with that hole, weighed against this one."""
 
 
 class Block(NamedTuple):
@@ -39,6 +44,7 @@ class Block(NamedTuple):
 
     questions: NDArray[np.int64]
     type: Type
+    choice: Choice
     scores: Tensor
     """[questions, candidates]"""
 
@@ -57,47 +63,60 @@ class MissingWord(Estimator):
     """
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Train on sentences, each word a hole in turn; or on given holes and their answers."""
+        """Train on sentences, each word a hole in turn; or on given holes and their answers.
+
+        Sentences may also be the path of a file with one a line, which is read a part at a time.
+        """
         with self._fitting() as random:
-            examples = self._sentences(X) if y is None else self._given(X, y)
-            counts = Counter(dict.fromkeys(self.grammar_.entries, 0))
-            for example in examples:
-                boxes = example.parse.boxes
-                counts.update(box for box in boxes if box.kind == "word" and box.name != HOLE)
-            listed = [Parse([box.name], [box.cod]) for box in self.grammar_.entries]
-            self._copy_functor([example.parse for example in examples] + listed)
-            self.candidates_: dict[str, list[str]] = {}
-            for box, _ in counts.most_common():
-                self.candidates_.setdefault(str(box.cod), []).append(box.name)
-            self.words_ = np.array(
-                list(dict.fromkeys(b.name for b, _ in counts.most_common())), object
-            )
+            first, *later = shards(X) if y is None else [check_rows(X).copy]
+            examples = self._sentences(*self._read(first())) if y is None else self._given(first(), y)
+            rest = [partial(self._shard, read, SHARD * i) for i, read in enumerate(later, start=1)]
+            rows, counts = 0, Counter(dict.fromkeys(self.grammar_.entries, 0))
+            for part in chain([examples], (read() for read in rest)):
+                counts.update(box for example in part for box in example.parse.boxes)
+                rows += len(part)
+            self._list_candidates(counts)
+            self._copy_functor(list(map(Parse.of, counts)))
             head = make_filler(self.functor_, self.backend, examples[0].parse)
-            self._train(head, *self._split(examples, random), random)
+            training, held_out = map(self._unpack, self._split(examples, random))
+            parts = [lambda: training, *(lambda read=read: self._unpack(read()) for read in rest)]
+            self._loop(head, parts, len(training) * rows // len(examples), training, held_out, random)
         return self
 
+    def _list_candidates(self, counts: Counter[Box]) -> None:
+        words = [box for box, _ in counts.most_common() if box.kind == "word" and box.name != HOLE]
+        self.words_ = np.array(list(dict.fromkeys(box.name for box in words)), object)
+        self.candidates_: dict[str, list[str]] = {}
+        for box in words:
+            self.candidates_.setdefault(str(box.cod), []).append(box.name)
+        if not words:
+            raise FunctorialError("nothing to train on: the texts have no words")
+
     def _default_functor(self) -> Functor:
-        return TensorFunctor({"n": 16, "s": 16, "p": 16})
+        if self.grammar_.entries:
+            return TensorFunctor({leg.name: 8 for box in self.grammar_.entries for leg in box.legs})
+        return TensorFunctor({"n": 128, "s": 128, "p": 128}, EncodingNetwork())
 
     def _defaults(self, examples: Sequence[Any]) -> Defaults:
-        if not isinstance(self.functor_, TensorFunctor):
-            return super()._defaults(examples)
-        holes = sum(len(example.positions) for example in examples)
-        rate = 0.1 if holes < VALIDATE_FROM else 0.05
-        return Defaults(rate, l2=0.25 / holes, noise=0.15, steps=600)
+        arrows = getattr(self.functor_, "ar", None)
+        if isinstance(arrows, EncodingMatrices):
+            holes = self._weight(examples)
+            return Defaults(0.1 if holes < VALIDATE_FROM else 0.05, 0.25 / holes, 0.15, steps=600)
+        return Defaults(0.02, noise=0.1) if isinstance(arrows, Encoded) else super()._defaults(examples)
 
-    def _sentences(self, X: Any) -> list[Example]:
+    def _shard(self, read: Callable[[], list[str]], first: int) -> list[Example]:
+        parses = self._parse_together(read(), first=first)
+        rows = [row for row, parse in enumerate(parses) if parse is not None]
+        return self._sentences([parses[row].coerced(self.output_) for row in rows], [first + row for row in rows])
+
+    def _sentences(self, parses: list[Parse], rows: list[int]) -> list[Example]:
         examples = []
-        for parse, row in zip(*self._read(X), strict=True):
+        for parse, row in zip(parses, rows, strict=True):
             if HOLE in (words := parse.words):
-                raise FunctorialError(
-                    f"row {row} has a hole; give the answers as a second argument"
-                )
+                raise FunctorialError(f"row {row} has a hole; give the answers as well")
             positions = [i for i, box in enumerate(parse.boxes) if box.kind == "word"]
             if words:
                 examples.append(Example(parse, positions, words, self._rivals(parse)))
-        if not examples:
-            raise FunctorialError("nothing to train on: the texts have no words")
         return examples
 
     def _given(self, X: Any, y: Any) -> list[Example]:
@@ -113,7 +132,13 @@ class MissingWord(Estimator):
                     f"row {row}: the hole needs a word of type {listing(types)}, "
                     f"and the lexicon has no such {answer!r}"
                 )
-            filled = options.pop(fits[0]).replaced(position, answer)
+            # The example's own parse counts as weight 1, so the others are weighed against it.
+            weights = [1.0, *(option.analysis.weight for option in options[1:])]
+            filled, own = options.pop(fits[0]).replaced(position, answer), weights.pop(fits[0])
+            options = [
+                option.analysed(replace(option.analysis, weight=weight / own))
+                for option, weight in zip(options, weights, strict=True)
+            ]
             examples.append(Example(filled, [position], [answer], {position: options}))
         return examples
 
@@ -133,40 +158,48 @@ class MissingWord(Estimator):
         return {i: [rival.coerced(self.output_) for rival in row] for i, row in rivals.items()}
 
     @cached_property
-    def _candidates(self) -> "_Candidates":
-        return _Candidates(self.candidates_, self.words_.tolist())
+    def _candidates(self) -> Candidates:
+        return Candidates(self.candidates_, self.words_.tolist())
 
-    def _scores(self, examples: Sequence[Example]) -> Iterator[Block]:
-        """The scores of every candidate for the examples' questions, numbered in turn."""
+    def _scores(self, examples: Sequence[Example], sample: bool = False) -> Iterator[Block]:
+        """The candidates' scores for the examples' questions, which are numbered in turn."""
         parses: list[Parse] = []
-        holes, questions, question = [], [], 0
+        holes, questions, weights, question = [], [], [], 0
         for parse, positions, _, rivals in examples:
             own = len(parses)
             parses.append(parse)
             for position in positions:
                 others = rivals.get(position, ())
-                for row in own, *range(len(parses), len(parses) + len(others)):
-                    holes.append((row, position))
-                    questions.append(question)
+                holes += [(row, position) for row in (own, *range(len(parses), len(parses) + len(others)))]
+                questions += [question] * (1 + len(others))
+                weights += [1.0, *[other.analysis.weight for other in others]]
                 parses += others
                 question += 1
-        numbers = np.array(questions)
-        scored = self.backend_(self.functor_, parses, holes, self._candidates)
-        return (Block(numbers[which], type, scores) for type, (which, scores) in scored.items())
+        types = dict.fromkeys(parses[row].boxes[position].cod for row, position in holes)
+        choices = {type: self._candidates[type] for type in types}
+        if sample:
+            answers, seed = [a for example in examples for a in example.answers], noise.draw()
+            choices = {type: choice.sample(answers, seed) for type, choice in choices.items()}
+        scored = self.backend_(self.functor_, parses, holes, {t: c.boxes for t, c in choices.items()})
+        numbers, log_weights = np.array(questions), np.log(weights)
+        for type, (which, scores) in scored.items():
+            if log_weights[which].any():
+                scores = scores + scores.new_tensor(log_weights[which, None])
+            yield Block(numbers[which], type, choices[type], scores)
 
     def _loss(self, batch: Sequence[Any]) -> Tensor:
         answers = [answer for example in batch for answer in example.answers]
         asked, totals, answered, rights = [], [], [], []
-        for questions, type, scores in self._scores(batch):
-            column = self._candidates.columns(type).get
-            columns = np.array([column(answers[question], -1) for question in questions])
+        for questions, _, choice, scores in self._scores(batch, sample=self.functor_.training):
+            columns = np.array([choice.columns.get(answers[question], -1) for question in questions])
             rows = np.flatnonzero(columns >= 0)
+            scores = choice.corrected(scores, rows, columns[rows])
             asked.append(questions)
             totals.append(scores.logsumexp(dim=1))
             answered.append(questions[rows])
             rights.append(scores[rows, columns[rows]])
-        losses = _pool(totals, asked, len(answers)) - _pool(rights, answered, len(answers))
-        return losses.sum()
+        whole = pool(torch.cat(totals), np.concatenate(asked), len(answers))
+        return (whole - pool(torch.cat(rights), np.concatenate(answered), len(answers))).sum()
 
     def _weight(self, batch: Sequence[Any]) -> float:
         return sum(len(example.answers) for example in batch)
@@ -181,15 +214,22 @@ class MissingWord(Estimator):
         ]
 
     @torch.no_grad()
+    def _logits(self, parses: Sequence[Parse], first: int = 0) -> NDArray[np.float64]:
+        """[holes, words_]"""
+        examples = [self._question(parse, row) for row, parse in enumerate(parses, start=first)]
+        logits = np.full((len(examples), len(self.words_)), -np.inf)
+        for questions, type, _, scores in self._scores(examples):
+            cells = np.ix_(questions, self._candidates.numbers(type))
+            if len(set(questions)) < len(questions):  # an ambiguous text, parsed twice at this type
+                np.logaddexp.at(logits, cells, scores.cpu().numpy())
+            else:
+                logits[cells] = np.logaddexp(logits[cells], scores.cpu().numpy())
+        return logits
+
     def _probabilities(self, X: Any) -> Iterator[NDArray[np.float64]]:
         """Batch after batch, each hole's distribution over ``words_``."""
-        examples = [self._question(p, row) for row, p in enumerate(self._parses(X, mark_hole))]
-        for batch in chunks(examples, PREDICTION_BATCH):
-            logits = np.full((len(batch), len(self.words_)), -np.inf)
-            for questions, type, scores in self._scores(batch):
-                cells = np.ix_(questions, self._candidates.numbers(type))
-                logits[cells] = np.logaddexp(logits[cells], scores.cpu().numpy())
-            yield torch.from_numpy(logits).softmax(dim=1).numpy()
+        for i, batch in enumerate(chunks(self._parses(X, mark_hole), PREDICTION_BATCH)):
+            yield torch.from_numpy(self._logits(batch, i * PREDICTION_BATCH)).softmax(dim=1).numpy()
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """For each text with a hole, the probability of each of ``words_``."""
@@ -214,36 +254,23 @@ class MissingWord(Estimator):
             raise FunctorialError(f"there are {len(predicted)} texts but {len(answers)} answers")
         return float(np.mean(predicted == [self._answer(a, row) for row, a in enumerate(answers)]))
 
+    def transform(self, X: Any) -> NDArray[Any]:
+        """A vector for each sentence; see `embed`."""
+        return self.embed(X)
 
-class _Candidates(dict[Type, list[Box]]):
-    """The words that may fill a hole of each type."""
+    def explain(self, text: Any) -> Explanation:
+        """What each word and phrase contributes to the word that is predicted for the hole."""
+        (parse,) = self._parses([text], mark_hole)
+        best = int(self._logits([parse]).argmax())
+        return self._explain(parse, self.words_[best], lambda parses: log_odds(self._logits(parses), best))
 
-    def __init__(self, by_type: dict[str, list[str]], words: list[str]) -> None:
-        self._by_type, self._stand_ins = by_type, words[:STAND_INS]
-        self._number = {word: number for number, word in enumerate(words)}
-        self._columns: dict[Type, dict[str, int]] = {}
-        self._numbers: dict[Type, NDArray[np.int64]] = {}
+    def diagram(self, text: Any) -> Parse:
+        """The model for one hole, as a diagram of bubbles: the context, its encoding matrix, a softmax.
 
-    def __missing__(self, type: Type) -> list[Box]:
-        words = self._by_type.get(type, self._stand_ins)
-        self._columns[type] = {word: column for column, word in enumerate(words)}
-        self._numbers[type] = np.array([self._number[word] for word in words])
-        return self.setdefault(type, [Box(word, type) for word in words])
-
-    def columns(self, type: Type) -> dict[str, int]:
-        """Each candidate's place among those of its type."""
-        return self._columns[type]
-
-    def numbers(self, type: Type) -> NDArray[np.int64]:
-        """Each candidate's place among all words."""
-        return self._numbers[type]
-
-
-def _pool(parts: list[Tensor], owners: list[NDArray[np.int64]], count: int) -> Tensor:
-    """The logarithm of the summed exponentials of each owner's values."""
-    values = torch.cat(parts)
-    index = torch.as_tensor(np.concatenate(owners), device=values.device)
-    peaks = values.new_zeros(count).scatter_reduce(
-        0, index, values.detach(), "amax", include_self=False
-    )
-    return peaks + values.new_zeros(count).index_add(0, index, (values - peaks[index]).exp()).log()
+        ``functor_`` evaluates it to the probabilities of the ``candidates_`` of the hole's type.
+        """
+        parse, (position,), _, _ = self._question(self._parses([text], mark_hole)[0], 0)
+        if not isinstance(self.backend_, ContextFiller):
+            raise FunctorialError("only the model of a TensorFunctor is drawn as a diagram")
+        words = self._candidates[parse.boxes[position].cod].boxes
+        return self.backend_.diagram(self.functor_, parse, position, words)

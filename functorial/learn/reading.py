@@ -29,7 +29,9 @@ class Attention(Plottable):
         """The mean over layers and heads."""
         side = min(3 + 0.3 * len(self.phrases), 20)
         picture, axes = figure(side + 1, side)
-        picture.colorbar(axes.imshow(self.weights.mean(axis=(0, 1)), cmap="Blues", vmin=0), shrink=0.7)
+        picture.colorbar(
+            axes.imshow(self.weights.mean(axis=(0, 1)), cmap="Blues", vmin=0), shrink=0.7
+        )
         ticks = range(len(self.phrases)), self.phrases
         axes.set_xticks(*ticks, rotation=45, ha="right", parse_math=False)
         axes.set_yticks(*ticks, parse_math=False)
@@ -57,7 +59,7 @@ class Reader(Configurable):
         states, phrases = self.read(functor, parses)
         length = states.shape[1]
         tokens = np.bincount(phrases.slots // length, minlength=len(parses)).clip(min=1)
-        weights = (np.arange(length) < phrases.lengths[:, None]) / tokens[:, None] ** POWER[0]
+        weights = (np.arange(length) < phrases.lengths[:, None]) / tokens[:, None] ** 0.5
         return (torch.as_tensor(weights).to(states)[:, None] @ states).squeeze(1)
 
     def forward(self, functor: PhraseFunctor, parses: Sequence[Parse]) -> Tensor:
@@ -71,7 +73,8 @@ class Reader(Configurable):
         weights = torch.cat(layers) if layers else torch.eye(len(names))[None, None]
         return Attention(names, weights.cpu().numpy())
 
-POWER = [.5]
+
+
 
 class MaskFiller(Reader):
     """Puts a mask token in the hole, and compares its state with the candidates' vectors."""
@@ -87,10 +90,15 @@ class MaskFiller(Reader):
         states, phrases = self.read(functor, masked)
         tokens = np.array([parse.tokens.index(HOLE) for parse in masked])
         slots = phrases.slots[phrases.positions == tokens[phrases.slots // states.shape[1]]]
-        queries = self.outward(nn.functional.layer_norm(states.flatten(0, 1)[slots], states.shape[2:]))
+        queries = self.outward(
+            nn.functional.layer_norm(states.flatten(0, 1)[slots], states.shape[2:])
+        )
         types = [parses[row].boxes[position].cod for row, position in holes]
         scores = {}
         for type in dict.fromkeys(types):
             which = np.flatnonzero([own == type for own in types])
-            scores[type] = which, queries[which] @ functor.embed([box.name for box in candidates[type]]).T
+            scores[type] = (
+                which,
+                queries[which] @ functor.embed([box.name for box in candidates[type]]).T,
+            )
         return scores

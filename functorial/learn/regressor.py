@@ -13,6 +13,7 @@ from torch import Tensor
 
 from functorial.errors import FunctorialError
 from functorial.learn.estimator import Estimator
+from functorial.learn.explanation import Explanation
 from functorial.learn.heads import Value, make_head
 from functorial.syntax.grammar import check_rows
 
@@ -69,6 +70,15 @@ class Regressor(RegressorMixin, Estimator):
         parses = self._parses(X)
         values = self._apply(self.backend_, parses).numpy() if parses else np.empty(0)
         return values.reshape(len(parses), *self.shape_)
+
+    def explain(self, text: Any) -> Explanation:
+        """What each word and phrase contributes to the sum of the prediction's real entries."""
+        (parse,) = self._parses([text])
+
+        def total(parses: list[Any]) -> NDArray[Any]:
+            return self.predict(parses).reshape(len(parses), -1).real.sum(axis=1)
+
+        return self._explain(parse, self.predict([parse])[0].tolist(), total)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The coefficient of determination, averaged over the targets' entries."""

@@ -53,7 +53,7 @@ class Perturber:
         """Take a step and return the loss. The gains set its size, so ``pace`` is not used."""
         self.taken += 1
         a = self.gains.a / (int(self.taken) + self.stability) ** 0.602
-        c = self.gains.c / int(self.taken) **0.101
+        c = self.gains.c / int(self.taken) ** 0.101
         start = {parameter: parameter.clone() for parameter in self.rules}
         signs = {p: torch.randint(2, p.shape).to(p.device) * 2 - 1 for p in self.rules}
         read: dict[nn.Module, list[Any]] = defaultdict(list)

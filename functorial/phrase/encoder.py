@@ -65,7 +65,10 @@ class Encoder(Configurable):
         tokenizer = _shared(self.name)[0]
         mask = tokenizer.mask_token or HOLE
         windows = tokenizer(
-            [[mask if t == HOLE else t.encode(errors="ignore").decode() for t in text] or [""] for text in texts],
+            [
+                [mask if t == HOLE else t.encode(errors="ignore").decode() for t in text] or [""]
+                for text in texts
+            ],
             is_split_into_words=True,
             truncation=True,
             max_length=min(tokenizer.model_max_length, model.config.max_position_embeddings),

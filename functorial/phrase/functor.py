@@ -22,8 +22,6 @@ from functorial.phrase.meanings import Meanings
 from functorial.phrase.phrasing import PHRASINGS
 from functorial.syntax import HOLE, Box, Parse
 from functorial.syntax.types import UNIT
-import os
-TUNE = dict(spread=.02, rate=.02, prate=.002, pspread=1., wd=.15, settling=2)
 
 
 class Phrases(NamedTuple):
@@ -91,8 +89,8 @@ class PhraseFunctor(Functor):
             stem=stem,
             stop_words=stop_words if isinstance(stop_words, bool) else sorted(stop_words),
         )
-        self.embedding = Embedding(width, TUNE["spread"], TUNE["rate"], vectors, TUNE["prate"], TUNE["pspread"] * width**-0.5)
-        self.embedding.table.settling = TUNE["settling"]
+        rate = 0.02 if vectors is None else 0.008  # less is left for a word's own vector to learn
+        self.embedding = Embedding(width, 0.003, rate, vectors, 0.002, 3 * width**-0.5)
         self.embedding.grow([HOLE], torch.Generator().manual_seed(0))
         self.meanings = None if meanings is None else Meanings(meanings, width)
         self._layouts: WeakKeyDictionary[Parse, tuple[Any, _Layout]] = WeakKeyDictionary()
@@ -159,7 +157,7 @@ class PhraseFunctor(Functor):
         positions, phrases, addresses = np.concatenate([own.tokens for own in layouts], axis=1)
         lengths, sizes, keys = np.array([own[1:] for own in layouts]).T
         rows = np.arange(len(parses)).repeat([own.tokens.shape[1] for own in layouts])
-        distinct, places = np.unique(addresses, return_inverse=True)
+        distinct, places = ragged.distinct(addresses)
         vectors = self.embedding(distinct).index_select(0, self._index(places))
         if self.meanings is not None:
             summed = self._index(ragged.starts(sizes)[rows] + positions)
@@ -167,7 +165,9 @@ class PhraseFunctor(Functor):
         vectors = noise.dropout(vectors, keys[rows] + positions, dropout, whole_rows=True)
         length = max(1, lengths.max())
         slots = rows * length + phrases
-        sums = vectors.new_zeros(len(parses) * length, self.width).index_add(0, self._index(slots), vectors)
+        sums = vectors.new_zeros(len(parses) * length, self.width).index_add(
+            0, self._index(slots), vectors
+        )
         return Phrases(sums.view(len(parses), length, -1), lengths, slots, positions, keys)
 
     def embed(self, words: Sequence[str]) -> Tensor:
@@ -182,9 +182,13 @@ class PhraseFunctor(Functor):
                 raise FunctorialError(f"{parse!r} has inputs, so it is not a sequence of vectors")
             tokens, groups = parse.tokens, groups_of(parse, self.phrasing, self._stop_words)
             address = self.embedding.address
-            rows = [(i, n, address(self._form(tokens[i]))) for n, own in enumerate(groups) for i in own]
+            rows = [
+                (i, n, address(self._form(tokens[i]))) for n, own in enumerate(groups) for i in own
+            ]
             key = crc32(" ".join(tokens).encode(errors="ignore"))
-            layout = _Layout(np.array(rows, np.int64).reshape(-1, 3).T, len(groups), len(tokens), key)
+            layout = _Layout(
+                np.array(rows, np.int64).reshape(-1, 3).T, len(groups), len(tokens), key
+            )
             self._layouts[parse] = parse.analysis, layout
         return layout
 

@@ -29,7 +29,9 @@ class Meanings(nn.Module):
 
     def __init__(self, source: Any, width: int) -> None:
         super().__init__()
-        if not isinstance(source, Encoder | NetworkFunctor) and not hasattr(source, "token_vectors"):
+        if not isinstance(source, Encoder | NetworkFunctor) and not hasattr(
+            source, "token_vectors"
+        ):
             raise FunctorialError(f"meanings cannot come from {brief(source)}")
         self.source = source
         size = 2 * ENTRIES if isinstance(source, NetworkFunctor) else source.width

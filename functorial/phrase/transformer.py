@@ -14,6 +14,7 @@ from functorial.core.settings import Configurable
 from functorial.errors import FunctorialError, check_choice, check_count
 from functorial.phrase.functor import Phrases
 
+EPSILON = 0.05  # of the norms: so large that a rare word's small vector is not blown up
 REACH = 16  # phrases further apart than this have the same relative position
 POSITION_SIZE = 0.05  # of an entry of a position's vector, which should not drown a word's
 
@@ -102,9 +103,17 @@ class Transformer(Configurable):
             return x
         channels = torch.arange(self.width, device=x.device)
         steps = torch.arange(phrases.positions.max(initial=0) + 1, device=x.device)[:, None]
-        waves = (steps * 1e-4 ** (channels // 2 * 2 / self.width) + channels % 2 * torch.pi / 2).sin()
-        slots, positions = (torch.as_tensor(i, device=x.device) for i in (phrases.slots, phrases.positions))
-        sums = torch.zeros_like(x).flatten(0, 1).index_add_(0, slots, POSITION_SIZE * waves[positions].to(x))
+        waves = (
+            steps * 1e-4 ** (channels // 2 * 2 / self.width) + channels % 2 * torch.pi / 2
+        ).sin()
+        slots, positions = (
+            torch.as_tensor(i, device=x.device) for i in (phrases.slots, phrases.positions)
+        )
+        sums = (
+            torch.zeros_like(x)
+            .flatten(0, 1)
+            .index_add_(0, slots, POSITION_SIZE * waves[positions].to(x))
+        )
         sums = sums.view_as(x)
         return x + sums if self.join is None else self.join(torch.cat([x, sums], dim=-1))
 
@@ -114,9 +123,11 @@ class _Layer(nn.Module):
 
     def __init__(self, attention: SelfAttention, width: int) -> None:
         super().__init__()
-        self.attention, self.norm = attention, nn.LayerNorm(width)
+        self.attention, self.norm = attention, nn.LayerNorm(width, EPSILON)
         last = nn.Linear(2 * width, width)
-        self.network = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 2 * width), nn.ReLU(), last)
+        self.network = nn.Sequential(
+            nn.LayerNorm(width, EPSILON), nn.Linear(width, 2 * width), nn.ReLU(), last
+        )
         for parameter in (*attention.outward.parameters(), *last.parameters()):
             nn.init.zeros_(parameter)
 

@@ -73,7 +73,9 @@ class Measurement(nn.Module):
     def matrices(self) -> Tensor:
         """[copies, measured, size, size]: the matrix M of each measurement."""
         (flat,) = simulate([_unitary(self.circuit, self.qubits)[0]], [self.angles / tau])
-        images = flat.view(len(flat), 1, 2**self.qubits, -1)[:, :, : self.size]  # a row for each |i⟩
+        images = flat.view(len(flat), 1, 2**self.qubits, -1)[
+            :, :, : self.size
+        ]  # a row for each |i⟩
         pairs = torch.view_as_real(images).flatten(-2)
         return (pairs * self._signs.repeat_interleave(2, dim=1)[:, None]) @ pairs.mT
 

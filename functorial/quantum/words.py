@@ -138,9 +138,9 @@ class Circuits(Arrows):
         # A box's nodes come together, from node 0; the boxes of one circuit are prepared at once.
         circuit_of, node = addresses[:, 0], addresses[:, 1]
         firsts = np.flatnonzero(node == 0)
-        order = np.argsort(circuit_of[firsts], kind="stable")
+        numbers, group_of = ragged.distinct(circuit_of[firsts])
+        order, counts = np.argsort(group_of, kind="stable"), np.bincount(group_of)
         flat, _ = self._angles(addresses[firsts[order]])
-        numbers, counts = np.unique(circuit_of[firsts], return_counts=True)
         groups = list(zip([self._circuits[n] for n in numbers], counts.tolist(), strict=True))
         sizes = [circuit.parameters * count for circuit, count in groups]
         if torch.is_tensor(flat):
@@ -149,14 +149,10 @@ class Circuits(Arrows):
             parts = simulate([circuit.form for circuit, _ in groups], angles)
             joined = torch.cat([part.flatten() for part in parts])
         else:
-            parts = [
-                np.array(
-                    [circuit.gates.symbolic(row, circuit.dense) for row in np.split(angles, count)]
-                )
-                for (circuit, count), angles in zip(
-                    groups, np.split(flat, np.cumsum(sizes)), strict=False
-                )
-            ]
+            parts = []
+            for (circuit, count), own in zip(groups, np.split(flat, np.cumsum(sizes)[:-1]), strict=True):
+                rows = [circuit.gates.symbolic(row, circuit.dense) for row in np.split(own, count)]
+                parts.append(np.array(rows))
             joined = np.concatenate([part.ravel() for part in parts])
         box_starts = np.empty(len(firsts), np.int64)
         box_starts[order] = ragged.starts(np.repeat([part.shape[1] for part in parts], counts))

@@ -5,45 +5,70 @@ raising a subject so that it composes with a verb that still lacks its object.
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import chain, product
+from typing import NamedTuple
 
 from functorial.syntax.ccg import Category, Derivation
+from functorial.syntax.parse import Parse
 
 NOUN, NOUN_PHRASE = Category("N"), Category("NP")
 
-# For each category of a span, its derivation with the fewest rules other than application.
-Cell = dict[Category, tuple[int, Derivation]]
+
+class _Item(NamedTuple):
+    cost: float
+    """Minus the log weight of its entries."""
+    detours: int
+    """How many of its rules are not application."""
+    tree: Derivation
 
 
-def derive(entries: Sequence[Sequence[Category]], target: Category) -> Derivation | None:
-    r"""A derivation of the target, if any, with blanks for words.
+Cell = dict[Category, list[_Item]]
 
-    >>> derive([[NOUN], [Category.parse(r"S[dcl]\NP")]], Category("S")).rule
+
+def derivations(
+    entries: Sequence[Sequence[tuple[Category, float]]], target: Category, k: int = 1
+) -> list[tuple[float, Derivation]]:
+    r"""The ``k`` derivations of the target whose entries weigh most, with their log weights.
+
+    They have blanks for words. Of those with the same diagram, only the plainest counts.
+
+    >>> derivations([[(NOUN, 0)], [(Category.parse(r"S[dcl]\NP"), 0)]], Category("S"))[0][1].rule
     'BA'
     """
     n = len(entries)
     cells: list[dict[int, Cell]] = [{} for _ in range(n + 1)]  # by start and stop, none empty
     for start in reversed(range(n)):
-        row: dict[int, Cell] = {start + 1: {c: (0, Derivation.leaf("", c)) for c in entries[start]}}
+        row = {start + 1: {c: [_Item(-w, 0, Derivation.leaf("", c))] for c, w in entries[start]}}
         for middle in range(start + 1, n + 1):
             if not (lefts := row.get(middle)):
                 continue
-            if NOUN in lefts:
-                cost, noun = lefts[NOUN]
-                lefts.setdefault(NOUN_PHRASE, (cost, Derivation("U", NOUN_PHRASE, (noun,))))
-            cells[start][middle] = lefts
+            for cost, detours, noun in lefts.get(NOUN, ()):
+                phrase = _Item(cost, detours, Derivation("U", NOUN_PHRASE, (noun,)))
+                lefts.setdefault(NOUN_PHRASE, []).append(phrase)
+            lefts = cells[start][middle] = {c: _best(items, k) for c, items in lefts.items()}
             for stop, rights in cells[middle].items():
                 _combine(lefts, rights, row.setdefault(stop, {}))
-    found = [item for c, item in cells[0].get(n, {}).items() if _matches(target, c)]
-    return min(found, key=lambda item: item[0])[1] if found else None
+    found = [item for c, items in cells[0].get(n, {}).items() if _matches(target, c) for item in items]
+    return [(-item.cost, item.tree) for item in _best(found, k)]
+
+
+def _best(items: list[_Item], k: int) -> list[_Item]:
+    ranked = sorted(items, key=lambda item: (round(item.cost, 9), item.detours))
+    if k == 1 or len(items) == 1:
+        return ranked[:1]
+    distinct: dict[Parse, _Item] = {}
+    for item in ranked:
+        distinct.setdefault(item.tree.to_parse(), item)
+        if len(distinct) == k:
+            break
+    return list(distinct.values())
 
 
 def _combine(lefts: Cell, rights: Cell, cell: Cell) -> None:
-    for left_cost, left in lefts.values():
-        for right_cost, right in rights.values():
-            for tree in _rules(left, right):
-                cost = left_cost + right_cost + (tree.rule not in ("FA", "BA"))
-                if tree.category not in cell or cost < cell[tree.category][0]:
-                    cell[tree.category] = cost, tree
+    for left, right in product(chain(*lefts.values()), chain(*rights.values())):
+        for tree in _rules(left.tree, right.tree):
+            detours = left.detours + right.detours + (tree.rule not in ("FA", "BA"))
+            cell.setdefault(tree.category, []).append(_Item(left.cost + right.cost, detours, tree))
 
 
 def _rules(left: Derivation, right: Derivation) -> Iterator[Derivation]:

@@ -2,58 +2,68 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from difflib import get_close_matches
 from functools import lru_cache
+from math import exp, inf, log
 from typing import Any
 from unicodedata import normalize
 
-from functorial.errors import FunctorialError, brief, listing
-from functorial.syntax.categorial import derive
+from functorial.errors import FunctorialError, brief, check_count, listing
+from functorial.syntax.categorial import derivations
 from functorial.syntax.ccg import Category, Derivation
-from functorial.syntax.grammar import Grammar
+from functorial.syntax.grammar import Grammar, check_text
 from functorial.syntax.parse import HOLE, Box, Parse
-from functorial.syntax.pregroup import Reduction, reduce, remainder
+from functorial.syntax.pregroup import Reduction, reductions, remainder
 from functorial.syntax.types import Type
 
 MAX_WORDS = {"pregroup": 2000, "ccg": 250}
-Entries = tuple[Any, ...]  # one word's types, or its categories
+READINGS, READINGS_UP_TO = 4, 30  # how many parses `parse` keeps, of a text of so many words
+Entries = tuple[tuple[Any, float], ...]  # one word's types or categories, with their log weights
+Structure = Reduction | Derivation
 
 
 class Lexicon(Grammar):
     r"""A pregroup grammar, or a CCG if any entry has a slash.
 
-    ``words`` gives each word one entry or several, and a text must reduce to ``sentence``:
-    one type or category, or the first of several that fits.
+    ``words`` gives each word an entry, a list of them, or a dict of them with positive weights.
+    A text must reduce to ``sentence``: one type or category, or the first of several that fits.
+    A parse weighs the product of its entries' weights, and `parse` gives the heaviest.
 
     >>> ccg = Grammar({"cats": "NP", "fish": "NP", "eat": [r"(S\NP)/NP", r"S\NP"]})
     >>> ccg.parse("Cats eat fish.").types
     ('n', 'n.r s n.l', 'n')
     """
 
-    def __init__(
-        self, words: Mapping[str, str | Sequence[str]], sentence: str | Sequence[str] | None = None
-    ) -> None:
+    def __init__(self, words: Mapping[str, Any], sentence: str | Sequence[str] | None = None) -> None:
         if not isinstance(words, Mapping) or not words:
             raise FunctorialError(f"a lexicon maps words to their types; got {brief(words)}")
-        listed = {word: _strings(word, entries) for word, entries in words.items()}
+        listed = {word: _weighted(word, entries) for word, entries in words.items()}
         ccg = any("/" in entry or "\\" in entry for row in listed.values() for entry in row)
         self.formalism = "ccg" if ccg else "pregroup"
         read: Callable[[str], Any] = Category.parse if ccg else Type
-        self.words: dict[str, Entries] = {}
+        self.words: dict[str, dict[Any, float]] = {}
+        """Each word's entries, with their weights."""
         for word, entries in listed.items():
             if not isinstance(word, str) or word.split() != [word] or word == HOLE:
                 raise FunctorialError(f"{brief(word)} cannot be a word: use a string, no spaces")
             try:
-                self.words[normalize("NFC", word)] = tuple(dict.fromkeys(map(read, entries)))
+                self.words[normalize("NFC", word)] = {read(e): w for e, w in entries.items()}
             except FunctorialError as error:
                 raise FunctorialError(f"the entry for {word!r}: {error}") from None
-        self._all = tuple(dict.fromkeys(entry for row in self.words.values() for entry in row))
+        self._choices = {
+            word: tuple((entry, log(weight)) for entry, weight in row.items())
+            for word, row in self.words.items()
+        }
+        everything = dict.fromkeys((entry for row in self.words.values() for entry in row), 0.0)
+        self._choices[HOLE] = tuple(everything.items())
         if sentence is None:
-            sentence = "S" if any("S" in str(entry) for entry in self._all if ccg) else "s"
-        self.sentence: Entries = tuple(map(read, _strings("sentence", sentence)))
+            sentence = "S" if any("S" in str(entry) for entry in everything if ccg) else "s"
+        self.sentence = tuple(map(read, _weighted("sentence", sentence)))
         self._spelling = {word.casefold(): word for word in reversed(self.words)}
-        self._spelling |= {word: word for word in (*self.words, HOLE)}
+        self._spelling |= {word: word for word in self._choices}
 
     def tokenise(self, text: str) -> list[str]:
         """The lexicon's words, in any letter case. Punctuation that it does not list is dropped."""
@@ -71,13 +81,36 @@ class Lexicon(Grammar):
         return self._spelling.get(token) or self._spelling.get(token.casefold())
 
     def parse_tokens(self, tokens: Sequence[str]) -> Parse:
+        """The heaviest parse. That of a short ambiguous text keeps a few others, for the tasks."""
+        first, *others = self._best(tokens, READINGS if len(tokens) <= READINGS_UP_TO else 1)
+        return first.analysed(replace(first.analysis, others=others)) if others else first
+
+    def best(self, text: str, k: int = 5) -> list[tuple[Parse, float]]:
+        """The ``k`` heaviest parses, with their probabilities among these.
+
+        >>> either = Grammar({"time": {"n": 3, "s n.l": 1}, "flies": ["n.r s", "n"]})
+        >>> [(parse.types, round(p, 2)) for parse, p in either.best("time flies")]
+        [(('n', 'n.r s'), 0.75), (('s n.l', 'n'), 0.25)]
+        """
+        parses = self._best(self.tokenise(check_text(text)), check_count("k", k))
+        return [(parse, parse.analysis.weight) for parse in parses]
+
+    def accepts(self, text: str) -> bool:
+        """Whether a text has a parse."""
+        try:
+            return bool(self._best(self.tokenise(text), 1))
+        except FunctorialError:
+            return False
+
+    def _best(self, tokens: Sequence[str], k: int) -> list[Parse]:
         if len(tokens) > (most := MAX_WORDS[self.formalism]):
             raise FunctorialError(f"a text of {len(tokens)} words is over the limit of {most}")
         words = [self._word(token) or self._refuse(token) for token in tokens]
-        entries = self._choices(words)
-        if structure := _structure(entries, self.sentence):
-            return _fill(structure, words)
-        firsts = [row[0] for row in entries]
+        entries = tuple(map(self._choices.__getitem__, words))
+        if found := _structures(entries, self.sentence, k):
+            total = found[0][0] + log(sum(exp(weight - found[0][0]) for weight, _ in found))
+            return [_fill(structure, words, weight - total) for weight, structure in found]
+        firsts = [row[0][0] for row in entries]
         left = "" if self.formalism == "ccg" else f", which leave {brief(remainder(firsts))}"
         raise FunctorialError(
             f"{brief(' '.join(words))} does not reduce to {' or '.join(map(str, self.sentence))} "
@@ -89,70 +122,100 @@ class Lexicon(Grammar):
         hint = f"; did you mean {close[0]!r}?" if close else ""
         raise FunctorialError(f"the word {brief(token)} is not in the lexicon{hint}")
 
-    def _choices(self, words: Sequence[str]) -> tuple[Entries, ...]:
-        return tuple(self._all if word == HOLE else self.words[word] for word in words)
+    def fit(self, texts: Iterable[str], rounds: int = 10) -> Lexicon:
+        """A lexicon whose weights are learnt from texts, by expectation maximisation.
+
+        An entry's weight is its expected share of the word's uses, with a tenth of a use added.
+        """
+        grammar, sentences = self, Counter(parse.words for parse in self.parse_all(texts))
+        for _ in range(check_count("rounds", rounds)):
+            uses = {word: dict.fromkeys(row, 0.1) for word, row in self.words.items()}
+            for words, count in sentences.items():
+                for parse in grammar._best(words, 4 * READINGS):
+                    for word, entry in zip(words, _entries_of(parse), strict=True):
+                        if word != HOLE:
+                            uses[word][entry] += count * parse.analysis.weight
+            shares = {
+                word: {str(entry): n / sum(row.values()) for entry, n in row.items()}
+                for word, row in uses.items()
+            }
+            grammar = Lexicon(shares, list(map(str, self.sentence)))
+        return grammar
 
     def rivals(self, parse: Parse) -> dict[int, list[Parse]]:
-        words, types = parse.words, parse.types
-        if len(words) != len(parse.boxes) or not self._spelling.keys() >= set(words):
+        words, rivals = parse.words, {}
+        if len(words) != len(parse.boxes) or not self._choices.keys() >= set(words):
             return {}  # another grammar's parse
-        entries, rivals = self._choices(words), {}
+        entries = tuple(map(self._choices.__getitem__, words))
+        k = READINGS if len(words) <= READINGS_UP_TO else 1
         for i in [words.index(HOLE)] if HOLE in words else range(len(words)):
-            options = _options(entries[:i], self._all, entries[i + 1 :], self.sentence)
-            masked = (*words[:i], HOLE, *words[i + 1 :])
-            if others := [_fill(s, masked) for type_, s in options if type_ != types[i]]:
-                rivals[i] = others
+            options = _options(entries[:i], self._choices[HOLE], entries[i + 1 :], self.sentence, k)
+            if len(options) > 1:
+                masked = (*words[:i], HOLE, *words[i + 1 :])
+                own = parse.replaced(i, HOLE)
+                weights = {_fill(structure, masked): weight for weight, structure in options}
+                base = weights.pop(own, options[0][0])
+                rivals[i] = [_weigh(rival, weight - base) for rival, weight in weights.items()]
         return rivals
 
     @property
     def entries(self) -> list[Box]:
-        return [Box.word(word, _type(entry)) for word, row in self.words.items() for entry in row]
+        return [
+            Box.word(word, entry.type if isinstance(entry, Category) else entry)
+            for word, row in self.words.items()
+            for entry in row
+        ]
 
     def describe(self) -> dict[str, Any]:
-        words = {word: list(map(str, entries)) for word, entries in self.words.items()}
+        words = {word: {str(e): w for e, w in row.items()} for word, row in self.words.items()}
         return {"kind": "lexicon", "words": words, "sentence": list(map(str, self.sentence))}
 
     def __repr__(self) -> str:
         return f"<Grammar: a {self.formalism} lexicon of {len(self.words)} words>"
 
 
-def _type(entry: Type | Category) -> Type:
-    return entry.type if isinstance(entry, Category) else entry
-
-
-def _strings(owner: str, entries: Any) -> list[str]:
-    row = list(entries) if isinstance(entries, list | tuple) else [entries]
-    if not row or not all(isinstance(entry, str) and entry.strip(" \t\n@") for entry in row):
+def _weighted(owner: str, entries: Any) -> dict[str, float]:
+    names = list(entries) if isinstance(entries, list | tuple | Mapping) else [entries]
+    if not names or not all(isinstance(name, str) and name.replace("@", " ").split() for name in names):
         raise FunctorialError(
             f"give {brief(owner)} a type such as 'n.r s', or a list of them, not {brief(entries)}"
         )
-    return row
+    weights = dict(entries) if isinstance(entries, Mapping) else dict.fromkeys(names, 1.0)
+    if not all(isinstance(weight, int | float) and 0 < weight < inf for weight in weights.values()):
+        raise FunctorialError(f"the weights of {brief(owner)} must be positive: {brief(entries)}")
+    return weights
 
 
-@lru_cache(maxsize=1 << 14)  # sentences with the same entries share their structure
-def _structure(entries: tuple[Entries, ...], targets: Entries) -> Reduction | Derivation | None:
-    search: Any = derive if isinstance(targets[0], Category) else reduce
-    return next(filter(None, (search(entries, target) for target in targets)), None)
+@lru_cache(maxsize=1 << 14)  # sentences with the same entries share their structures
+def _structures(entries: tuple[Entries, ...], targets: tuple[Any, ...], k: int) -> list[tuple[float, Structure]]:
+    search: Any = derivations if isinstance(targets[0], Category) else reductions
+    return next(filter(None, (search(entries, target, k) for target in targets)), [])
 
 
 @lru_cache(maxsize=1 << 14)
 def _options(
-    before: tuple[Entries, ...], hole: Entries, after: tuple[Entries, ...], targets: Entries
-) -> tuple[tuple[Type, Reduction | Derivation], ...]:
-    """One structure for each type that the hole can have."""
-    found: dict[Type, Reduction | Derivation] = {}
-    for entry in hole:
-        if structure := _structure((*before, (entry,), *after), targets):
-            found.setdefault(_type(entry), structure)
-    return tuple(found.items())
+    before: tuple[Entries, ...], hole: Entries, after: tuple[Entries, ...], targets: tuple[Any, ...], k: int
+) -> list[tuple[float, Structure]]:
+    """The best structures for each entry that the hole can have."""
+    return [found for entry in hole for found in _structures((*before, (entry,), *after), targets, k)]
 
 
-def _fill(structure: Reduction | Derivation, words: Sequence[str]) -> Parse:
+def _fill(structure: Structure, words: Sequence[str], log_weight: float = 0.0) -> Parse:
     if isinstance(structure, Reduction):
-        return Parse(words, *structure)
+        return _weigh(Parse(words, *structure), log_weight)
     names = iter(words)
 
     def name(node: Derivation, children: Sequence[Derivation]) -> Derivation:
         return node._replace(children=tuple(children), word="" if children else next(names))
 
-    return structure.fold(name).to_parse()
+    return _weigh(structure.fold(name).to_parse(), log_weight)
+
+
+def _weigh(parse: Parse, log_weight: float) -> Parse:
+    return parse.analysed(replace(parse.analysis, weight=exp(log_weight))) if log_weight else parse
+
+
+def _entries_of(parse: Parse) -> Sequence[Any]:
+    if (derivation := parse.analysis.derivation) is None:
+        return parse.types
+    return [node.category for node in derivation.postorder() if not node.children]

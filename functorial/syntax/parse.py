@@ -32,12 +32,13 @@ class Box(NamedTuple):
     gives a value. A *spider* forces all its legs to agree. A *conjugate* is the complex
     conjugate of the box with the same name and type, which is how a dagger is stored.
     A *bubble* holds a diagram and a function ``inside``, and is that function of its value.
+    A *context* is a word with its own tensor taken out: its last leg is where that would plug in.
     """
 
     name: str
     cod: Type
     dom: Type = UNIT
-    kind: Literal["word", "box", "spider", "conjugate", "bubble"] = "word"
+    kind: Literal["word", "box", "spider", "conjugate", "bubble", "context"] = "word"
     inside: tuple[Parse, Callable[[Any], Any]] | None = None
 
     @staticmethod
@@ -79,6 +80,10 @@ class Analysis:
     constituents: Sequence[tuple[str, int, int]] | None = None
     """(label, start, stop) over the tokens, parents before their children."""
     derivation: Derivation | None = None
+    weight: float = 1.0
+    """This parse's probability among those of its text."""
+    others: Sequence[Parse] = ()
+    """The text's other parses, where it is ambiguous."""
 
 
 def _found(name: str, description: str) -> Any:
@@ -227,15 +232,50 @@ class Parse:
         analysis = Analysis(tokens, constituents=self.analysis.constituents)
         return Parse.unchecked(tuple(boxes), self.ends, self.dom, self.cod, analysis)
 
-    def then(self, box: Box) -> Parse:
-        """This parse with its outputs plugged into a box."""
-        if box.dom != self.cod:
-            raise FunctorialError(f"{self!r} ends in {self.cod!r}, which {box} does not take")
-        first, last = len(self.ends), len(self.ends) + len(box.dom.atoms)
-        plugs = zip(self.outputs, range(first, last), strict=True)
-        outputs = range(last, last + len(box.cod.atoms))
-        ends = (*self.inputs, *outputs, *chain(*self.cups, *plugs))
-        return Parse.unchecked((*self.boxes, box), ends, self.dom, box.cod, self.analysis)
+    def opened(self, position: int) -> Parse:
+        """The context of the word at ``position``: a further output, ``row``, takes its tensor."""
+        boxes = list(self.boxes)
+        boxes[position] = Box(HOLE, boxes[position].cod @ "row", kind="context")
+        new = sum(len(box.legs) for box in self.boxes[: position + 1])
+        ends = [leg + (leg >= new) for leg in self.ends]
+        ends.insert(len(self.inputs + self.outputs), new)
+        return Parse.unchecked(tuple(boxes), tuple(ends), self.dom, self.cod @ "row")
+
+    @property
+    def is_bubble(self) -> bool:
+        """Whether the diagram is one bubble and nothing else."""
+        alone = len(self.boxes) == 1 and self.boxes[0].kind == "bubble"
+        return alone and self.inputs + self.outputs == tuple(range(len(self.ends)))
+
+    @staticmethod
+    def of(box: Box) -> Parse:
+        """The diagram of a single box."""
+        return Parse.unchecked((box,), tuple(range(len(box.legs))), box.dom, box.cod)
+
+    def __matmul__(self, other: Any) -> Parse:
+        """Two diagrams side by side. The second may be DisCoPy's or lambeq's."""
+        other, inputs, outputs, joined = self._beside(other)
+        ends = (*self.inputs, *inputs, *self.outputs, *outputs, *joined)
+        return Parse.unchecked(self.boxes + other.boxes, ends, self.dom @ other.dom, self.cod @ other.cod)
+
+    def __rshift__(self, other: Any) -> Parse:
+        """This diagram with its outputs plugged into the other's inputs."""
+        other, inputs, outputs, joined = self._beside(other)
+        if other.dom != self.cod:
+            raise FunctorialError(f"{self!r} ends in {self.cod!r}, but {other!r} takes {other.dom!r}")
+        ends = (*self.inputs, *outputs, *joined, *chain(*zip(self.outputs, inputs, strict=True)))
+        return Parse.unchecked(self.boxes + other.boxes, ends, self.dom, other.cod)
+
+    def _beside(self, other: Any) -> tuple[Parse, list[int], list[int], list[int]]:
+        """The other as a parse, its inputs and outputs numbered after this one's legs, and the
+        ends of both diagrams' cups."""
+        from functorial.syntax.imports import as_parse
+
+        other = as_parse(other)
+        inputs, outputs, joined = (
+            [len(self.ends) + leg for leg in legs] for legs in (other.inputs, other.outputs, chain(*other.cups))
+        )
+        return other, inputs, outputs, [*chain(*self.cups), *joined]
 
     def bubble(
         self, function: Callable[[Any], Any], name: str = "", cod: str | None = None
@@ -248,11 +288,13 @@ class Parse:
         box = Box(
             name, self.cod if cod is None else Type(cod), self.dom, "bubble", (self, function)
         )
-        return Parse.unchecked((box,), tuple(range(len(box.legs))), box.dom, box.cod)
+        return Parse.of(box)
 
     def coerced(self, cod: str = SENTENCE) -> Parse:
         """This parse if it ends in ``cod``, and otherwise followed by a coercion box."""
-        return self if self.cod == cod else self.then(Box(COERCE, Type(cod), self.cod, "box"))
+        if self.cod == cod:
+            return self
+        return (self >> Parse.of(Box(COERCE, Type(cod), self.cod, "box"))).analysed(self.analysis)
 
     @staticmethod
     def merged(parses: Sequence[Parse]) -> Parse:

@@ -8,9 +8,15 @@ nodes that it reaches by a cancelling path, as the bits of an integer.
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from heapq import nlargest
+from itertools import islice
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 from functorial.syntax.types import Atom, Type
+
+Weighted = Sequence[tuple[Type, float]]
+"""A word's entries, with the logarithms of their weights."""
 
 
 class Reduction(NamedTuple):
@@ -26,15 +32,19 @@ class _Edge(NamedTuple):
     atom: Atom
     word: int
     entry: Type
+    weight: float
 
 
-def reduce(entries: Sequence[Sequence[Type]], target: Type) -> Reduction | None:
-    """A reduction to the target, if any. Earlier entries and shorter cups are preferred.
+def reductions(entries: Sequence[Weighted], target: Type, k: int = 1) -> list[tuple[float, Reduction]]:
+    """The ``k`` reductions to the target whose entries weigh most, with their log weights.
 
-    >>> reduce([[Type("s n.l")], [Type("n")], [Type("n.r n")]], Type("s")).cups
+    Among equals, earlier entries and shorter cups come first.
+
+    >>> [(_, found)] = reductions([[(Type(t), 0)] for t in ("s n.l", "n", "n.r n")], Type("s"))
+    >>> found.cups
     ((1, 4), (2, 3))
     """
-    leaving = _lattice([*entries, [target.r]] if target else entries)
+    leaving = _lattice([*entries, [(target.r, 0.0)]] if target else entries)
     last = len(leaving) - 1
     sources: dict[Atom, int] = defaultdict(int)  # the nodes that an edge with this atom leaves
     for edges in leaving:
@@ -53,33 +63,55 @@ def reduce(entries: Sequence[Sequence[Type]], target: Type) -> Reduction | None:
         for _, right in cups_from(node):
             reach[node] |= reach[right.stop]
     if not reach[0] >> last & 1:
-        return None
+        return []
 
-    pairs, spans = [], [(0, last)]
-    while spans:
-        start, stop = spans.pop()
-        if start != stop:
-            left, right = next(cup for cup in cups_from(start) if reach[cup[1].stop] >> stop & 1)
-            pairs.append((left, right))
-            spans += (left.stop, right.start), (right.stop, stop)
-    path = sorted(edge for pair in pairs for edge in pair if edge.word < len(entries))
+    # The spans that some reduction uses, each with the first cups that it can have.
+    any_will_do = k == 1 and len({weight for row in entries for _, weight in row}) < 2
+    cups: dict[tuple[int, int], list[tuple[_Edge, _Edge]]] = {}
+    waiting = [(0, last)]
+    while waiting:
+        start, stop = span = waiting.pop()
+        if start != stop and span not in cups:
+            fitting = (cup for cup in cups_from(start) if reach[cup[1].stop] >> stop & 1)
+            cups[span] = list(islice(fitting, 1 if any_will_do else None))
+            waiting += [s for a, b in cups[span] for s in ((a.stop, b.start), (b.stop, stop))]
+    best: dict[tuple[int, int], list[tuple[float, Any]]] = defaultdict(lambda: [(0.0, None)])
+    for start, stop in sorted(cups, key=lambda span: span[1] - span[0]):
+        ways = (
+            (left.weight + right.weight + x + y, (left, right, inside, after))
+            for left, right in cups[start, stop]
+            for x, inside in best[left.stop, right.start]
+            for y, after in best[right.stop, stop]
+        )
+        best[start, stop] = nlargest(k, ways, key=itemgetter(0))
+    return [(weight, _read_off(tree, len(entries))) for weight, tree in best[0, last]]
+
+
+def _read_off(tree: Any, words: int) -> Reduction:
+    pairs, waiting = [], [tree]
+    while waiting:
+        if node := waiting.pop():
+            pairs.append(node[:2])
+            waiting += node[2:]
+    path = sorted(edge for pair in pairs for edge in pair if edge.word < words)
     position = {edge: i for i, edge in enumerate(path)}
     cups = sorted((position[left], position[right]) for left, right in pairs if right in position)
     return Reduction(tuple({edge.word: edge.entry for edge in path}.values()), tuple(cups))
 
 
-def _lattice(entries: Sequence[Sequence[Type]]) -> list[list[_Edge]]:
+def _lattice(entries: Sequence[Weighted]) -> list[list[_Edge]]:
     """The edges that leave each node. Nodes are numbered so that edges lead upwards."""
     leaving: list[list[_Edge]] = [[]]
     for word, types in enumerate(entries):
         first = len(leaving) - 1
-        last = first + 1 + sum(len(entry.atoms) - 1 for entry in types)
+        last = first + 1 + sum(len(entry.atoms) - 1 for entry, _ in types)
         inner = iter(range(first + 1, last))
         leaving += [[] for _ in range(last - first)]
-        for entry in types:
+        for entry, weight in types:
             nodes = [first, *(next(inner) for _ in entry.atoms[1:]), last]
             for i, atom in enumerate(entry.atoms):
-                leaving[nodes[i]].append(_Edge(nodes[i], nodes[i + 1], atom, word, entry))
+                edge = _Edge(nodes[i], nodes[i + 1], atom, word, entry, 0.0 if i else weight)
+                leaving[nodes[i]].append(edge)
     return leaving
 
 

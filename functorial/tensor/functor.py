@@ -9,6 +9,9 @@ from torch import Tensor
 from functorial.core import Arrows, NetworkFunctor
 from functorial.core.functor import basic_types
 from functorial.core.given import ByHand
+from functorial.core.interpreter import NUMBERS, SEMIRINGS, Semiring
+from functorial.tensor.networks import EncodingNetwork
+from functorial.tensor.positive import Positive
 from functorial.core.vectors import as_setting
 from functorial.errors import FunctorialError, check_choice, check_count, listing
 from functorial.syntax import Box, Type
@@ -22,12 +25,13 @@ class TensorFunctor(NetworkFunctor):
 
     Args:
         ob: Each basic type's dimension: a number, or a tuple for a compound one.
-        ar: What gives a box its value: a dict, a function of the box, or by default
-            encoding matrices, which the remaining arguments describe.
+        ar: What gives a box its value: a dict, a function of the box, an `EncodingNetwork`, or by
+            default encoding matrices, which the next four arguments describe.
         form: How wide words are factorised: "cp", "mps", "spider", or "dense" for not at all.
         rank: The size of a factorised word's inner wires; by default the largest dimension.
         max_dense: The number of entries above which a word is wide.
         vectors: Pretrained word vectors to build on; see `Vectors.load`.
+        semiring: "relations", "max-product" or a `Semiring`, in place of sums and products.
 
     >>> from functorial import Grammar
     >>> ps = Grammar({"cats": "n", "dogs": "n", "nap": "n.r s"}).parse_all(["cats nap", "dogs nap"])
@@ -41,12 +45,13 @@ class TensorFunctor(NetworkFunctor):
     def __init__(
         self,
         ob: Mapping[Any, Any],
-        ar: ByHand | None = None,
+        ar: ByHand | EncodingNetwork | Positive | None = None,
         *,
         form: str = "cp",
         rank: int | None = None,
         max_dense: int = 512,
         vectors: Any = None,
+        semiring: str | Semiring | None = None,
     ) -> None:
         check_choice("form", form, FORMS)
         check_count("rank", 1 if rank is None else rank)
@@ -56,15 +61,21 @@ class TensorFunctor(NetworkFunctor):
             name: tuple(d for d in np.ravel(size).tolist() if d > 1) for name, size in ob.items()
         }
         vectors = as_setting(vectors)
+        if not isinstance(semiring, Semiring | None):
+            check_choice("semiring", semiring, SEMIRINGS)
+        ring = SEMIRINGS[semiring] if isinstance(semiring, str) else semiring or NUMBERS
         arrows: Arrows
         if ar is None:
             arrows = EncodingMatrices(dims, form, rank, max_dense, vectors)
+        elif isinstance(ar, EncodingNetwork | Positive):
+            arrows = ar.arrows(dims)
         else:
-            arrows = GivenTensors(dims, ar)
+            arrows = GivenTensors(dims, ar, ring)
             ar = arrows.given.source
         super().__init__(
-            arrows, ob=ob, ar=ar, form=form, rank=rank, max_dense=max_dense, vectors=vectors
+            arrows, ob=ob, ar=ar, form=form, rank=rank, max_dense=max_dense, vectors=vectors, semiring=semiring
         )
+        self.semiring = ring
 
     def words(self, type: str) -> list[str]:
         """The known words of a type, in the order of the rows of its `matrix`."""

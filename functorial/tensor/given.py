@@ -9,6 +9,7 @@ import numpy as np
 from functorial.core import Arrows, ragged
 from functorial.core.arrows import Dims
 from functorial.core.given import ByHand, Given
+from functorial.core.interpreter import NUMBERS, Semiring
 from functorial.core.plan import Ints
 from functorial.syntax import Box
 from functorial.syntax.parse import STRUCTURAL
@@ -18,8 +19,9 @@ from functorial.tensor.forms import copy_positions
 class GivenTensors(Arrows):
     """A dense tensor for each box. The boxes that grammars add are copy tensors unless given."""
 
-    def __init__(self, dims: Dims, ar: ByHand) -> None:
+    def __init__(self, dims: Dims, ar: ByHand, semiring: Semiring = NUMBERS) -> None:
         super().__init__(dims)
+        self.semiring = semiring
         self.given = Given(ar)
         self._like = self.given._like
 
@@ -34,7 +36,10 @@ class GivenTensors(Arrows):
         return self.given.join(values), ragged.starts(np.array([len(value) for value in values]))
 
     def _flat(self, box: Box) -> Any:
-        factors, default = self.dense(box).shape(0), None
-        if box.name in STRUCTURAL:
-            default = np.bincount(copy_positions(factors), minlength=prod(factors))
+        factors = self.dense(box).shape(0)
+        default = self.copy_tensor(factors) if box.name in STRUCTURAL else None
         return self.given.flat(box, [self.shape(box), factors], default)
+
+    def copy_tensor(self, shape: tuple[int, ...]) -> Any:
+        ones = np.bincount(copy_positions(shape), minlength=prod(shape))
+        return np.where(ones, self.semiring.one, self.semiring.zero)

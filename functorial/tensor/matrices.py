@@ -109,7 +109,7 @@ class EncodingMatrices(Arrows):
         shapes, shared, own, words = addresses.T
         rows = self._rows[shapes]
         starts = CHUNK * ragged.starts(rows)
-        flat = (self.shared(_spans(shared, rows)) + self.own(_spans(own, rows))).flatten()
+        flat = (self.shared.spans(shared, rows) + self.own.spans(own, rows)).flatten()
         diagonals = self._diagonals[shapes]
         unseen = torch.as_tensor(shared[:, None] == MISSING, device=flat.device)
         weights = (self.words(words) + unseen) * torch.as_tensor(diagonals >= 0, device=flat.device)
@@ -119,8 +119,3 @@ class EncodingMatrices(Arrows):
 
 def _rows(size: int) -> int:
     return -(-size // CHUNK)
-
-
-def _spans(firsts: Ints, rows: Ints) -> Ints:
-    """The rows of tensors that start at ``firsts``, all missing for one that is missing."""
-    return np.maximum(ragged.ranges(np.where(firsts == MISSING, -rows, firsts), rows), MISSING)

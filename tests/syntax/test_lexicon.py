@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from functorial import FunctorialError, Grammar
 from functorial.syntax import Type, as_parse
 from functorial.syntax.grammar import mark_hole
-from functorial.syntax.pregroup import reduce
+from functorial.syntax.pregroup import reductions
 
 tiny = Grammar({"otters": "n", "clams": "n", "eat": ["n.r s n.l", "n.r s"], "often": "s.r s"})
 ccg = Grammar(
@@ -37,9 +37,9 @@ def reduces(atoms):
 @settings(max_examples=1000)
 @given(st.lists(st.lists(st.sampled_from(TYPES).map(Type), min_size=1, max_size=4), max_size=5))
 def test_the_chart_finds_a_reduction_exactly_when_there_is_one(entries):
-    found = reduce(entries, Type("s"))
+    found = reductions([[(type_, 0) for type_ in row] for row in entries], Type("s"))
     assert bool(found) == any(reduces(Type(" ".join(row)).atoms) for row in product(*entries))
-    if found:
+    for _, found in found:  # noqa: B020
         assert all(type_ in row for type_, row in zip(found.types, entries, strict=True))
         assert as_parse({"words": found.types, **found._asdict()}).cod == "s"
         assert not any(a < c < b < d for a, b in found.cups for c, d in found.cups)

@@ -1,0 +1,88 @@
+"""Density matrices and completely positive maps, in which meanings are ordered by entailment."""
+
+from collections.abc import Mapping
+from math import isqrt, prod
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from functorial.core import Network, NetworkFunctor
+from functorial.core.functor import as_batch, basic_types
+from functorial.core.given import ByHand
+from functorial.errors import FunctorialError, check_count
+from functorial.syntax import Box
+from functorial.syntax.parse import STRUCTURAL
+from functorial.tensor.given import GivenTensors
+
+TOLERANCE = 1e-5
+
+
+class _Doubled(GivenTensors):
+    """Each wire is a ket and a bra, and a word's tensor has all its kets, then all its bras."""
+
+    def network(self, box: Box) -> Network:
+        sizes = tuple(ket for ket, _ in self.wires(box))
+        n = len(sizes)
+        return Network(sizes * 2, (tuple(range(2 * n)),), tuple((i, n + i) for i in range(n)))
+
+    def _flat(self, box: Box) -> Any:
+        sizes = tuple(ket for ket, _ in self.wires(box))
+        size = prod(sizes)
+        default = self.copy_tensor(sizes) if box.name in STRUCTURAL else None
+        try:
+            pure = self.given.flat(box, [sizes], default)
+        except FunctorialError:
+            mixed = self.given.flat(box, [(size, size), sizes * 2]) * 1.0
+            square = mixed.detach().view(size, size)
+            bound = TOLERANCE * square.abs().max()
+            if (square - square.mH).abs().max() > bound or torch.linalg.eigvalsh(square)[
+                0
+            ] < -bound:
+                raise FunctorialError(f"the matrix of {box} is not positive semidefinite") from None
+            return mixed
+        return torch.outer(pure, pure.conj()).flatten()
+
+
+class DensityFunctor(NetworkFunctor):
+    """A dimension for each basic type, and for each word a density matrix or a pure vector.
+
+    A diagram's value is a matrix whose rows and columns run over its open wires.
+
+    >>> from functorial import Parse
+    >>> F = DensityFunctor({"n": 2}, {"cats": [1, 0], "pets": [[0.5, 0], [0, 0.5]]})
+    >>> cats, pets = Parse(["cats"], ["n"]), Parse(["pets"], ["n"])
+    >>> F.entailment(cats, pets), F.entailment(pets, cats)
+    (0.5, 0.0)
+    """
+
+    def __init__(self, ob: Mapping[Any, int], ar: ByHand) -> None:
+        ob = basic_types(ob, lambda name, size: check_count(f"the dimension of {name}", size))
+        arrows = _Doubled({name: (size, size) for name, size in ob.items()}, ar)
+        super().__init__(arrows, ob=ob, ar=arrows.given.source)
+
+    def forward(self, diagrams: Any) -> Tensor:
+        parses, single = as_batch(diagrams)
+        values = super().forward(parses)
+        if not parses:
+            return values
+        sizes = list(map(isqrt, values.shape[1:]))
+        wires = parses[0].dom.atoms + parses[0].cod.atoms
+        kets = [1 + 2 * i + wire.z % 2 for i, wire in enumerate(wires)]  # an adjoint is mirrored
+        bras = [2 + 2 * i - wire.z % 2 for i, wire in enumerate(wires)]
+        split = values.reshape(len(parses), *(size for size in sizes for _ in range(2)))
+        matrices = split.permute(0, *kets, *bras).reshape(len(parses), prod(sizes), -1)
+        return matrices[0] if single else matrices
+
+    @torch.no_grad()
+    def entailment(self, premise: Any, conclusion: Any) -> float:
+        """The largest k up to 1 for which ``F(conclusion) - k F(premise)`` is positive."""
+        narrow, wide = self([premise, conclusion]).cdouble()
+        values, vectors = torch.linalg.eigh(wide)
+        inside = values > TOLERANCE * values.max()
+        seen = vectors.mH @ narrow @ vectors
+        if seen.diagonal().real[~inside].sum() > TOLERANCE * seen.trace().real:
+            return 0.0
+        scales = torch.where(inside, values.rsqrt(), 0)
+        largest = torch.linalg.eigvalsh(scales[:, None] * seen * scales)[-1].item()
+        return round(1 / max(1.0, largest), 12)

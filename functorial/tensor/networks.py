@@ -1,0 +1,179 @@
+"""Encoding networks: a word's tensor computed from its vector and its type."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from functorial.core import Arrows, Network, ragged
+from functorial.core.arrows import Dims
+from functorial.core.embedding import Embedding
+from functorial.core.plan import Ints
+from functorial.core.table import MISSING, Table
+from functorial.core.vectors import as_setting
+from functorial.errors import check_count
+from functorial.syntax import Box
+from functorial.tensor.forms import copy_positions
+from functorial.tensor.roles import Roles, roles
+
+WORD = -1  # in an address, in place of a role's shape
+import os
+
+TUNE = dict(spread=0.01, rate=0.02, prate=0.002, pspread=0.0, maps=0.001, net=0.001, types=0.002)
+
+
+class Factorised(Arrows):
+    """Words as vectors of size ``rank``, joined by matrices that types share: see `roles`.
+
+    A subclass gives the vectors. An address is `WORD` and three numbers for it, or else the
+    numbers of a shape and of a role's first row.
+    """
+
+    def __init__(self, dims: Dims, rank: int | None) -> None:
+        super().__init__(dims)
+        self.rank = rank or max([1, *(dim for wire in dims.values() for dim in wire)])
+        self.maps, self.types = Table(self.rank), Table(self.rank)
+        self._roles: dict[str, Roles] = {}  # by signature
+        self._type_rows: dict[str, int] = {}
+        self._role_rows: dict[str, int] = {}
+        self._shapes: list[tuple[int, ...]] = []
+        self._starts: dict[Any, Tensor] = {}
+
+    def roles(self, box: Box) -> Roles:
+        if box.signature not in self._roles:
+            self._roles[box.signature] = roles(box, self.wires(box), self.rank)
+        return self._roles[box.signature]
+
+    def network(self, box: Box) -> Network:
+        return self.roles(box).network
+
+    def grow(self, boxes: Sequence[Box]) -> None:
+        new = {box.signature: box for box in boxes if box.signature not in self._type_rows}
+        first = self.types.append(torch.zeros(len(new), self.rank))
+        self._type_rows.update(zip(new, range(first, first + len(new)), strict=True))
+        rows = 0
+        for network, names in map(self.roles, new.values()):
+            for node, name in enumerate(names, start=1):
+                if name not in self._role_rows:
+                    self._role_rows[name] = self.maps.rows + rows
+                    rows += -(-network.size(node) // self.rank)
+        self.maps.append(torch.zeros(rows, self.rank))
+
+    def addresses(self, box: Box) -> Sequence[tuple[int, ...]]:
+        network, names = self.roles(box)
+        found = [(WORD, self._type_rows.get(box.signature, MISSING), *self.word_address(box))]
+        for node, name in enumerate(names, start=1):
+            if (shape := network.shape(node)) not in self._shapes:
+                self._shapes.append(shape)
+            found.append((self._shapes.index(shape), self._role_rows.get(name, MISSING), 0, 0))
+        return found
+
+    def word_address(self, box: Box) -> tuple[int, int]:
+        raise NotImplementedError
+
+    def vectors(self, types: Ints, first: Ints, second: Ints) -> Tensor:
+        """[words, rank], from the rows of their types and the two numbers of `word_address`."""
+        raise NotImplementedError
+
+    def matrices(self, identities: Tensor, weights: Tensor) -> Tensor:
+        """The entries of the roles' tensors, from those of their copy tensors and their weights."""
+        return identities + weights
+
+    def tensors(self, addresses: Ints) -> tuple[Tensor, Ints]:
+        is_word = addresses[:, 0] == WORD
+        parts = [self.vectors(*addresses[is_word, 1:].T)]
+        rows = np.ones(len(addresses), np.int64)
+        if identities := [self._identity(shape) for shape in addresses[~is_word, 0]]:
+            rows[~is_word] = [len(identity) for identity in identities]
+            weights = self.maps.spans(addresses[~is_word, 1], rows[~is_word])
+            parts.append(self.matrices(torch.cat(identities), weights))
+        order = np.argsort(~is_word, kind="stable")
+        starts = np.empty_like(rows)
+        starts[order] = self.rank * ragged.starts(rows[order])
+        return torch.cat(parts).flatten(), starts
+
+    def _identity(self, number: int) -> Tensor:
+        """The copy tensor of a shape, in whole rows."""
+        if (key := (number, self._like.dtype, self._like.device)) not in self._starts:
+            shape = self._shapes[number]
+            rows = self._like.new_zeros(-(-int(np.prod(shape)) // self.rank), self.rank)
+            rows.view(-1)[copy_positions(shape)] = 1
+            self._starts[key] = rows
+        return self._starts[key]
+
+
+class Encoded(Factorised):
+    """A word's vector is 1, plus its embedding, plus a hidden layer of that and of its type."""
+
+    def __init__(self, dims: Dims, settings: "EncodingNetwork") -> None:
+        super().__init__(dims, settings.rank)
+        self.learning_rate = TUNE["net"]
+        self.maps.learning_rate = TUNE["maps"]
+        self.types.learning_rate = TUNE["types"]
+        self.words = Embedding(
+            self.rank,
+            TUNE["spread"],
+            TUNE["rate"],
+            settings.vectors,
+            TUNE["prate"],
+            TUNE["pspread"],
+        )
+        self.gates = Table(settings.hidden)
+        generator = torch.Generator().manual_seed(0)
+        self.inward = nn.Parameter(
+            torch.randn(self.rank, settings.hidden, generator=generator) / self.rank**0.5
+        )
+        self.outward = nn.Parameter(torch.zeros(settings.hidden, self.rank))
+
+    def grow(self, boxes: Sequence[Box]) -> None:
+        super().grow(boxes)
+        self.gates.append(0.1 * torch.randn(self.types.rows - self.gates.rows, self.gates.width))
+        self.words.grow(box.name for box in boxes)
+
+    def forget(self) -> None:
+        self.words.forget()
+
+    def word_address(self, box: Box) -> tuple[int, int]:
+        return self.words.address(box.name), 0
+
+    def vectors(self, types: Ints, first: Ints, second: Ints) -> Tensor:
+        distinct, places = ragged.distinct(types)
+        index = torch.as_tensor(places, device=self._like.device)
+        words = self.words(first)
+        hidden = self.gates(distinct).index_select(0, index).addmm_(words, self.inward).relu_()
+        return ((1 + self.types(distinct)).index_select(0, index) + words).addmm_(
+            hidden, self.outward
+        )
+
+
+@dataclass(frozen=True)
+class EncodingNetwork:
+    """An ``ar`` for `TensorFunctor` whose weights are shared between words and between types.
+
+    Its cost grows with the square of a wire's dimension, so that may be 128 and more.
+
+    Args:
+        rank: The size of a word's vector; by default the largest dimension.
+        hidden: The size of the hidden layer.
+        vectors: The pretrained vectors that it starts from (see `Vectors.load`), or None.
+
+    >>> from functorial import Grammar, TensorFunctor
+    >>> F = TensorFunctor({"n": 128, "s": 128}, EncodingNetwork())
+    >>> F(Grammar.load("animals").parse("owls that hoot live in woods")).shape
+    torch.Size([128])
+    """
+
+    rank: int | None = None
+    hidden: int = 64
+    vectors: Any = "english"
+
+    def __post_init__(self) -> None:
+        check_count("rank", 1 if self.rank is None else self.rank)
+        check_count("hidden", self.hidden)
+        object.__setattr__(self, "vectors", as_setting(self.vectors))
+
+    def arrows(self, dims: Dims) -> Arrows:
+        return Encoded(dims, self)
