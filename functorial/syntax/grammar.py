@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 import tomllib
 from collections.abc import Iterable, Mapping, Sequence
 from importlib import import_module
@@ -14,6 +13,7 @@ from typing import Any, Self
 import regex
 
 from functorial.errors import FunctorialError, brief, check_choice, listing
+from functorial.files import Corpus, read
 from functorial.syntax.parse import HOLE, Box, Parse
 
 # The class behind each `kind` that a manifest or a saved model may name.
@@ -120,13 +120,11 @@ class Grammar:
         except TypeError as error:
             raise FunctorialError(f"these are not the settings of a grammar: {error}") from None
 
-    def corpus(self, name: str = "corpus") -> tuple[list[str], list[str]]:
+    def corpus(self, name: str = "corpus") -> Corpus:
         """The texts and labels of ``name.tsv``, beside the grammar's file; labels may be none."""
         if self.folder is None or not (path := self.folder / f"{name}.tsv").is_file():
             raise FunctorialError(f"this grammar has no {name}.tsv beside it")
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            rows = list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
-        return [row["text"] for row in rows], [row["label"] for row in rows if "label" in row]
+        return read(path)
 
 
 def _class_of(kind: str) -> Any:

@@ -1,0 +1,130 @@
+"""CSV and TSV, whether a program quoted their cells or a person typed them as they are."""
+
+import csv
+from collections import Counter, deque
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
+
+from functorial.errors import FunctorialError, brief
+from functorial.files.columns import Table, filled, named_header, under_header
+from functorial.files.options import SAMPLE, Options, Record
+
+SEPARATORS = ",", ";", "\t", "|"
+MAX_CELL = 10_000_000  # characters
+_ONE_COLUMN = "\x1f"  # a separator that texts do not hold
+
+
+def read_delimited(lines: Iterator[str], options: Options, usual: str) -> Table:
+    """The table in some lines, whose separator is the ``usual`` one unless they show another."""
+    head = list(islice(lines, SAMPLE))
+    separator, width = _shape(head, options, usual)
+    splitter = _Splitter(head, separator, width, options.quoted, usual == "\t")
+    table = under_header(splitter.records(chain(head, lines)), options)
+    return table._replace(records=_checked(table, separator))
+
+
+def has_header(head: Sequence[str], options: Options) -> bool:
+    """Whether the first line names several columns."""
+    tables = (_roughly(head[:1], separator) for separator in SEPARATORS)
+    return any(named_header(t, options) == 0 and _are_names(t[0][1]) for t in tables)
+
+
+def _are_names(cells: Sequence[str]) -> bool:
+    return len(cells) > 1 and all(len(name.split()) <= 2 for name in cells)
+
+
+def _roughly(head: Sequence[str], separator: str) -> list[Record]:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL))
+    rows = csv.reader(head, delimiter=separator, skipinitialspace=True)
+    return [(rows.line_num, row) for row in rows if filled(row)]
+
+
+def _shape(head: Sequence[str], options: Options, usual: str) -> tuple[str, int]:
+    """The separator and the number of columns: those of the header, or else of most rows."""
+    tables = {separator: _roughly(head, separator) for separator in (usual, *SEPARATORS)}
+    widths = {
+        separator: len(rows[at][1])
+        for separator, rows in tables.items()
+        if (at := named_header(rows, options)) is not None
+    }
+    if not widths:
+        for separator, rows in tables.items():
+            for width, count in Counter(len(cells) for _, cells in rows).most_common(1):
+                if width > 1 and 2 * count > len(rows):
+                    return separator, width
+        return usual, 1
+    separator = max(widths, key=widths.__getitem__)
+    return separator if widths[separator] > 1 else _ONE_COLUMN, widths[separator]
+
+
+class _Splitter:
+    """Cuts lines into cells. A quotation mark encloses a cell only where it can, by CSV's rules."""
+
+    def __init__(
+        self, head: Sequence[str], separator: str, width: int, quoted: bool | None, tsv: bool
+    ) -> None:
+        self.separator, self.width, self.quoted = separator, width, quoted
+        rows = [self._plain(line) for line in head if line.strip()]
+        all_quoted = bool(rows) and all(cell.startswith('"') for cell in rows[0])
+        self.sparing = (separator == "\t" or (tsv and width == 1)) and not all_quoted
+        """Whether cells are quoted only where they must be, if at all, as is usual with tabs."""
+        self.edges = Counter(row[i].strip() for row in rows if len(row) > 1 for i in (0, -1))
+
+    def _plain(self, line: str) -> list[str]:
+        return line.rstrip("\n").split(self.separator)
+
+    def records(self, lines: Iterator[str]) -> Iterator[Record]:
+        ahead: deque[str] = deque()
+        taken: list[str] = []
+
+        def take() -> Iterator[str]:
+            while line := (ahead.popleft() if ahead else next(lines, "")):
+                taken.append(line)
+                yield line
+
+        number = 1
+        while line := next(take(), ""):
+            cells = None
+            if '"' in line and self.quoted is not False:
+                cells = self._unquoted(chain([line], take()), taken, number)
+            if cells is None:
+                ahead.extendleft(reversed(taken[1:]))
+                del taken[1:]
+            yield number, cells or self._plain(line)
+            number += len(taken)
+            taken.clear()
+
+    def _unquoted(self, lines: Iterator[str], taken: list[str], number: int) -> list[str] | None:
+        """The next row's cells, or None if its quotation marks are part of the text."""
+        reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True)
+        try:
+            cells = next(reader)
+        except csv.Error as error:
+            if self.quoted:
+                raise FunctorialError(f"line {number} is not properly quoted: {error}") from None
+            return None
+        rows = [self._plain(line) for line in taken if line.strip()]
+        if self.quoted or any(len(row) != self.width for row in rows):
+            return cells
+        if self.sparing and (len(taken) > 1 or '""' not in taken[0]):
+            return None
+        swallowed = [row[-1] for row in rows[:-1]] + [row[0] for row in rows[1:]]
+        if any(edge.strip() and self.edges[edge.strip()] > 1 for edge in swallowed):
+            raise FunctorialError(
+                f"lines {number} to {number + len(taken) - 1} may be one row in quotation marks, "
+                "or several rows: say which with the option 'quoted'"
+            )
+        return cells
+
+
+def _checked(table: Table, separator: str) -> Iterator[Record]:
+    """The rows, refusing one that a stray separator or line break has put out of step."""
+    width = max((i for i, name in enumerate(table.names, start=1) if name), default=0)
+    for number, cells in table.records:
+        if len(cells) < width or filled(cells[width:]):
+            raise FunctorialError(
+                f"line {number} has {len(cells)} cells where there are {width} columns: "
+                f"{brief(separator.join(cells))}. Put a text that holds {separator!r} or a line "
+                "break in quotation marks; if every line is one text, the format is 'lines'"
+            )
+        yield number, cells
