@@ -8,7 +8,8 @@ from functorial.cli import app
 
 def test_importing_and_parsing_load_no_heavy_library():
     code = (
-        "import sys, functorial; functorial.Grammar.load('animals').parse('owls hoot');"
+        "import sys, functorial.cli; functorial.Grammar.load('animals').corpus();"
+        "functorial.Grammar.load('animals').parse('owls hoot');"
         "print({'torch', 'numpy', 'discopy', 'lambeq', 'pennylane', 'sympy'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

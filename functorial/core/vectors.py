@@ -152,7 +152,8 @@ def _read(path: Path) -> WordVectors:
     words, rows, width, number = [], [], 0, 0
     try:
         with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
-            for number, raw in enumerate(file, start=1):  # noqa: B007 (for the message)
+            lines = (line for piece in file for line in piece.splitlines())  # at any line end
+            for number, raw in enumerate(lines, start=1):  # noqa: B007 (for the message)
                 line = raw.removeprefix(b"\xef\xbb\xbf").strip()  # as bytes: a word may be U+00A0
                 if not line:
                     continue

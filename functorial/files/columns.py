@@ -45,7 +45,7 @@ def cell(value: Any) -> str:
     """
     if isinstance(value, float):
         value = None if value != value else int(value) if value.is_integer() else value
-    return "" if value is None else normalize("NFC", str(value)).strip()
+    return "" if value is None else normalize("NFC", str(value)).replace("\xa0", " ").strip()
 
 
 def filled(cells: Sequence[Any]) -> int:
@@ -119,6 +119,8 @@ def text_column(table: Table, options: Options) -> int:
     if not found:
         free = [i for i in free if table.names[i].casefold() not in LABEL_NAMES]
         found = [i for i in free if _is_prose(table, i)] or free
+    if not found:
+        raise FunctorialError(f"there is no column of texts, only {listing(table.names, 12)}")
     return _only(table, found, "text")
 
 
@@ -147,7 +149,7 @@ def _values(table: Table, column: int) -> list[str]:
 
 def _is_prose(table: Table, column: int) -> bool:
     values = _values(table, column)
-    return 2 * len({value for value in values if " " in value}) > len(values)
+    return 3 * len({value for value in values if " " in value}) > len(values)
 
 
 def _named(table: Table, columns: Sequence[int], names: Sequence[str]) -> list[int]:
@@ -157,7 +159,7 @@ def _named(table: Table, columns: Sequence[int], names: Sequence[str]) -> list[i
 
 def _only(table: Table, columns: Sequence[int], option: str) -> int:
     if len(columns) != 1:
-        names = listing([table.names[i] for i in columns] or table.names, 12)
+        names = listing([table.names[i] for i in columns], 12)
         raise FunctorialError(
             f"cannot tell which of the columns {names} holds the {option}s: "
             f"give its name or number with the option {option!r}"

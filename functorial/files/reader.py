@@ -65,6 +65,7 @@ def stream(
             return
         text = text_column(table, given)
         label = None if labelled is False else _find_labels(table, given, text, labelled)
+        doubtful = []
         for line, cells in table.records:
             row = Row(
                 _value(table, cells, text, line),
@@ -75,7 +76,15 @@ def stream(
                 raise FunctorialError(f"line {line} has {row.label!r} in place of a label")
             if label is not None and row[:2] == (table.names[text], table.names[label]):
                 raise FunctorialError(f"line {line} repeats the header; remove it")
+            if label is not None and row.text.casefold() in ("", "total"):
+                doubtful.append(line)
             yield row
+    if doubtful:
+        warnings.warn(
+            f"{name_of(path)}: lines whose text is empty or 'Total' were read as data: "
+            f"{listing(doubtful)}",
+            stacklevel=2,
+        )
 
 
 def name_of(path: str | PathLike[str]) -> str:

@@ -1,0 +1,97 @@
+import csv
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from functorial import FunctorialError, files
+
+TEXTS, LABELS = ['"Heat" is dull', "NA", "a fine café", "null"], ["0", "1", "1", "0"]
+ROWS = list(zip(TEXTS, LABELS, strict=True))
+
+
+def lines(pattern):
+    return "".join(pattern.format(*row) for row in ROWS)
+
+
+def read(folder, name, content, **options):
+    (folder / name).write_bytes(content.encode())
+    return files.read(folder / name, **options)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", "text,label\n" + lines("{},{}\n")),
+        ("a.CSV", "\ufeffMy reviews\r\n\r\nLabel ;TEXT;\r\n" + lines("{1}; {0};\r\n;;\r\n")),
+        ("a.csv", "id,Kritik,Note\n" + lines("7,{},{}\n")),
+        ("a.csv", lines("{},{}\n")),
+        ("a.tsv", "text\tlabel\n" + lines("{}\t{}\n\n")),
+        ("a.txt", lines("{1}  {0}\n")),
+        ("a.jsonl", "\n".join(json.dumps({"text": t, "label": float(y)}) for t, y in ROWS)),
+    ],
+)
+def test_untidy_files_give_the_clean_result(tmp_path, name, content):
+    assert read(tmp_path, name, content) == (TEXTS, LABELS)
+
+
+def test_workbooks_and_parquet(tmp_path):
+    import openpyxl
+    import pyarrow.parquet
+
+    book = openpyxl.Workbook()
+    book.active.append(["Some notes"])
+    sheet = book.create_sheet()
+    for row in [["Reviews"], [], ["Text", "Label"], *ROWS, ["=)", 1]]:
+        sheet.append(row)
+    book.save(tmp_path / "a.xlsx")
+    assert files.read(tmp_path / "a.xlsx") == ([*TEXTS, "=)"], [*LABELS, "1"])
+    table = pyarrow.table({"text": TEXTS, "label": list(map(int, LABELS))})
+    pyarrow.parquet.write_table(table, tmp_path / "a.parquet")
+    assert files.read(tmp_path / "a.parquet") == (TEXTS, LABELS)
+
+
+def test_stray_quotation_marks_merge_no_rows(tmp_path):
+    content = 'text\tlabel\n"open\t1\nshut"\t0\n"whole"\t1\n'
+    assert read(tmp_path, "a.tsv", content).texts == ['"open', 'shut"', '"whole"']
+
+
+@pytest.mark.filterwarnings("ignore:.*text is empty")
+@given(st.lists(st.text('ab ,;"\n\t', min_size=1).map(str.strip), min_size=1))
+def test_what_csv_writes_is_read_back(tmp_path_factory, texts):
+    path = tmp_path_factory.mktemp("csv") / "a.csv"
+    with path.open("w", newline="") as file:
+        csv.writer(file).writerows([("text", "label"), *((text, 1) for text in texts)])
+    assert files.read(path, quoted=True).texts == texts
+    try:
+        assert files.read(path).texts == texts
+    except FunctorialError as error:
+        assert "'quoted'" in str(error)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.csv", "text,label\nfine,1\nwell, no,0\n", "line 3 has 3 cells"),
+        ("a.csv", 'text,label\n"open,1\nshut",0\nfine,1\n', "'quoted'"),
+        ("a.csv", "text,label\nfine,\n", "line 2 has '' in place of a label"),
+        ("a.csv", "review,comment,label\na,b,1\n", "the option 'text'"),
+        ("a.txt", "3 cats nap\n12 owls hoot\n", "the option 'format'"),
+        ("a.jsonl", '{"text": "a"}\n{"id": 2}\n', "line 2 has nothing"),
+        ("a.xlsx", "not a workbook", "cannot read"),
+    ],
+)
+def test_doubtful_files_are_refused_with_the_cause(tmp_path, name, content, cause):
+    with pytest.raises(FunctorialError, match=cause):
+        read(tmp_path, name, content)
+
+
+def test_labels_spelt_in_two_ways_are_pointed_out(tmp_path):
+    with pytest.warns(UserWarning, match="'good', 'Good'"):
+        read(tmp_path, "a.csv", "text,label\na,good\nb,Good\n")
+
+
+def test_a_row_of_totals_is_pointed_out(tmp_path):
+    with pytest.warns(UserWarning, match="read as data: 3"):
+        read(tmp_path, "a.csv", "text,label\na,1\nTotal,1\n")
