@@ -44,7 +44,7 @@ class Skyline:
 
 
 class Layout:
-    """A parse's picture, with the x of its ``inputs`` and ``outputs`` and each box's ``extents``."""
+    """A parse's picture, with the x of its ``inputs``, ``outputs`` and boxes' ``extents``."""
 
     def __init__(self, parse: Parse, fills: Sequence[Colour] = ()) -> None:
         self.boxes = parse.boxes
