@@ -35,9 +35,15 @@ class Category(NamedTuple):
     argument: Any = None
 
     @staticmethod
-    @lru_cache(maxsize=1 << 14)
     def parse(text: str) -> Category:
         r"""Read CCGbank's notation, in which slashes associate to the left."""
+        if not isinstance(text, str):
+            raise FunctorialError(f"a category is a string such as 'S/NP', not {brief(text)}")
+        return Category._read(text)
+
+    @staticmethod
+    @lru_cache(maxsize=1 << 14)
+    def _read(text: str) -> Category:
         if len(text) > MAX_CATEGORY_LENGTH:
             raise FunctorialError(f"{brief(text)} is over {MAX_CATEGORY_LENGTH} characters long")
         problem = FunctorialError(rf"cannot read the CCG category {text}: write it as in (S\NP)/NP")

@@ -96,7 +96,7 @@ class Grammar:
             raise FunctorialError(
                 f"no grammar at {path}; the bundled ones are {listing(sorted(bundled), 12)}"
             ) from None
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, RecursionError) as error:
             raise FunctorialError(f"{path}: {error}") from None
         grammar.folder = path.parent
         return grammar
