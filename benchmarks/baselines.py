@@ -1,14 +1,12 @@
 """The plain classifiers that ours are compared with."""
 
-from collections.abc import Sequence
-
 import numpy as np
+from common import Rows
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
-Rows = tuple[Sequence[str], Sequence[str]]
 BIGRAMS = {"token_pattern": r"\w+|[^\w\s]", "ngram_range": (1, 2)}
 
 

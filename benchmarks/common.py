@@ -14,6 +14,8 @@ from typing import Any
 
 from functorial import Parse
 
+Rows = tuple[Sequence[Any], Sequence[str]]
+
 
 def main(description: str | None, *parts: Callable[[Path], None]) -> None:
     """Run the parts that the command line names, or all of them, on its data folder."""
@@ -35,6 +37,27 @@ def table(path: Path) -> list[dict[str, str]]:
 def labelled(path: Path) -> tuple[list[str], list[str]]:
     rows = table(path)
     return [row["text"] for row in rows], [row["label"] for row in rows]
+
+
+def mc_lexicon(data: Path) -> dict[str, str]:
+    """A lexicon read off the tags of the meaning classification set."""
+    types = {"N": "n", "ADJ": "n n.l", "TV": "n.r s n.l"}
+    texts = [text for path in (data / "mc").glob("*_tagged.tsv") for text in labelled(path)[0]]
+    return {
+        word: types[tag] for text in texts for word, tag in (t.split("_") for t in text.split())
+    }
+
+
+def accuracy(model: Any, folder: Path, seeds: int = 5) -> str:
+    """A classifier's test accuracy over several seeds, and its slowest fit, from raw text."""
+    train, test = labelled(folder / "train.tsv"), labelled(folder / "test.tsv")
+    scores, times = [], []
+    for seed in range(seeds):
+        start = perf_counter()
+        model.set_params(random_state=seed).fit(*train)
+        times.append(perf_counter() - start)
+        scores.append(model.score(*test))
+    return f"{spread(scores)} (at most {max(times):.1f} s)"
 
 
 def treebank_diagrams(data: Path) -> list[Parse]:

@@ -1,16 +1,12 @@
 """Accuracy of TensorFunctor with default training, beside plain baselines."""
 
 from pathlib import Path
-from time import perf_counter
 
-from common import labelled, main, report, spread, table
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
+from baselines import tfidf
+from common import accuracy, labelled, main, mc_lexicon, report, spread, table
 
-from functorial import Grammar, TensorFunctor, learn
-
-MC_TYPES = {"N": "n", "ADJ": "n n.l", "TV": "n.r s n.l"}
+from functorial import TensorFunctor, learn
+from functorial.english import English
 
 
 def flm(data: Path) -> None:
@@ -33,13 +29,7 @@ def flm(data: Path) -> None:
 
 
 def mc(data: Path) -> None:
-    tagged = [
-        text
-        for split in ("train", "dev", "test")
-        for text in labelled(data / "mc" / f"{split}_tagged.tsv")[0]
-    ]
-    pairs = [token.split("_") for text in tagged for token in text.split()]
-    compare(data / "mc", {word: MC_TYPES[tag] for word, tag in pairs}, {"n": 4, "s": 2})
+    compare(data / "mc", mc_lexicon(data), {"n": 4, "s": 2})
 
 
 def mr_bag_of_words(data: Path) -> None:
@@ -47,24 +37,14 @@ def mr_bag_of_words(data: Path) -> None:
 
 
 def mr_english(data: Path) -> None:
-    english = Grammar.load("english")
-    english.cache = False
-    compare(data / "mr", english, {"n": 4, "s": 2}, seeds=3)
+    compare(data / "mr", English(cache=False), {"n": 4, "s": 2}, seeds=3)
 
 
 def compare(folder: Path, grammar: object, ob: dict[str, int], seeds: int = 5) -> None:
-    train, test = labelled(folder / "train.tsv"), labelled(folder / "test.tsv")
-    scores, times = [], []
-    for seed in range(seeds):
-        start = perf_counter()
-        clf = learn.Classifier(TensorFunctor(ob), grammar=grammar, random_state=seed).fit(*train)
-        times.append(perf_counter() - start)
-        scores.append(clf.score(*test))
-    report(f"test accuracy, {seeds} seeds", spread(scores))
-    report("seconds for the slowest fit, from raw text", f"{max(times):.1f}")
-    tfidf = TfidfVectorizer(token_pattern=r"\w+|[^\w\s]", ngram_range=(1, 2), sublinear_tf=True)
-    baseline = make_pipeline(tfidf, LogisticRegression(C=10, solver="liblinear")).fit(*train)
-    report("TF-IDF with logistic regression", f"{100 * baseline.score(*test):.1f}")
+    clf = learn.Classifier(TensorFunctor(ob), grammar=grammar)
+    report(f"{seeds} seeds", accuracy(clf, folder, seeds))
+    rows = labelled(folder / "train.tsv"), labelled(folder / "test.tsv")
+    report("TF-IDF with logistic regression", f"{100 * tfidf(*rows):.1f}")
 
 
 if __name__ == "__main__":

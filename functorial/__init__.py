@@ -19,10 +19,24 @@ if TYPE_CHECKING:
     from functorial.quantum import CircuitFunctor
     from functorial.tensor import TensorFunctor
 
-__all__ = ["CircuitFunctor", "FunctorialError", "Grammar", "Parse", "PhraseFunctor", "Transformer", "TensorFunctor", "learn"]
+__all__ = [
+    "CircuitFunctor",
+    "FunctorialError",
+    "Grammar",
+    "Parse",
+    "PhraseFunctor",
+    "TensorFunctor",
+    "Transformer",
+    "learn",
+]
 
 # These need torch, which takes seconds to import, so each loads when first asked for.
-_HOMES = {"PhraseFunctor": "phrase", "Transformer": "phrase", "CircuitFunctor": "quantum", "TensorFunctor": "tensor"}
+_HOMES = {
+    "PhraseFunctor": "phrase",
+    "Transformer": "phrase",
+    "CircuitFunctor": "quantum",
+    "TensorFunctor": "tensor",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,6 +1,7 @@
 """The one exception that the library raises on purpose."""
 
 from collections.abc import Collection, Iterable
+from numbers import Real
 from reprlib import Repr
 
 
@@ -36,3 +37,9 @@ def check_count(name: str, value: object, least: int = 1) -> int:
     if not hasattr(value, "__index__") or value.__index__() < least:
         raise FunctorialError(f"{name} is {brief(value)}; give a whole number of at least {least}")
     return value.__index__()
+
+
+def check_chance(name: str, value: object) -> None:
+    """Refuse a setting that is not a probability below 1."""
+    if not isinstance(value, Real) or not 0 <= float(value) < 1:
+        raise FunctorialError(f"{name} is {brief(value)}; give a number from 0 to below 1")

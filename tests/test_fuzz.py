@@ -29,7 +29,7 @@ def test_types_and_categories_read_back(text, read):
         assert read(str(value)) == value
 
 
-@given(st.lists(spellings), st.lists(spellings), st.lists(values))
+@given(st.lists(spellings) | values, st.lists(spellings) | values, values)
 def test_parses(words, types, cups):
     for arguments in (words, types, cups), (["a", "b"], ["n", "n.r"], cups):
         with suppress(FunctorialError):

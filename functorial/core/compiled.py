@@ -28,7 +28,7 @@ def backward(program: Program, starts: Ints, memory: Tensor, shifts: Ints, grads
     _backward(memory.numpy(), starts, *_arrays(program), shifts, grads.numpy())
 
 
-def _arrays(program: Program) -> tuple[Ints, ...]:
+def _arrays(program: Program) -> tuple[Ints, Ints, Ints, Ints]:
     return program.sizes, program.operands, program.nests, program.loops
 
 

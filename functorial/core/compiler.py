@@ -70,7 +70,9 @@ class Compiler:
             self.bubbles.append(box)
             return self._pieces.setdefault(box, (self.arrows.dense(box), (-len(self.bubbles),)))
         if box.kind == "context":
-            (dims, (own, *nodes), legs), (_, *numbers) = self._piece(Box(box.name, Type.of(box.legs[:-1])))
+            (dims, (own, *nodes), legs), (_, *numbers) = self._piece(
+                Box(box.name, Type.of(box.legs[:-1]))
+            )
             return Network(dims, tuple(nodes), (*legs, own)), tuple(numbers)
         network = self.network(box)
         leaves = []

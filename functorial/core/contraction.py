@@ -193,10 +193,15 @@ class NetworkFunctor(Functor):
                 box = self._compiler.bubbles[~number]
                 extras[i] = self._bubble(box).reshape(-1)
                 if len(extras[i]) != math.prod(shape := self.ar.shape(box)):
-                    raise FunctorialError(f"the bubble {box} gives {len(extras[i])} numbers, not {shape}")
+                    raise FunctorialError(
+                        f"the bubble {box} gives {len(extras[i])} numbers, not {shape}"
+                    )
         more = np.array(list(map(len, extras)))
         table = np.empty((2, len(numbers)), np.int64)
-        table[:, plain], table[:, ~plain] = (starts, sizes), (len(inputs) + ragged.starts(more), more)
+        table[:, plain], table[:, ~plain] = (
+            (starts, sizes),
+            (len(inputs) + ragged.starts(more), more),
+        )
         return join([inputs, *extras]), table[0], table[1]
 
     def _load(self, parses: list[Parse], spare: int = 0) -> tuple[list[Plan], Program, Any, Ints]:
@@ -207,7 +212,9 @@ class NetworkFunctor(Functor):
         numbers = sum([plan.memory for plan in plans]) * (2 if spare else 1)
         if problem := shortfall(numbers, self.dtype.itemsize, self.device):
             raise self._compiler.too_large(parses, problem)
-        distinct, leaves = ragged.distinct(np.concatenate([plan.leaves for plan in plans], dtype=np.int64))
+        distinct, leaves = ragged.distinct(
+            np.concatenate([plan.leaves for plan in plans], dtype=np.int64)
+        )
         inputs, starts, sizes = self._inputs(distinct)
         sizes = np.concatenate([sizes, plans[0].sizes[-1:].repeat(spare)])
         return plans, Program.of(plans, leaves, sizes), inputs, starts

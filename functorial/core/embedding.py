@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from functorial.core import noise
 from functorial.core.plan import Ints
 from functorial.core.table import MISSING, Table
 from functorial.core.vectors import Vectors
@@ -68,7 +69,7 @@ class Embedding(nn.Module):
         return len(self._addresses)
 
     def __getstate__(self) -> dict[str, Any]:
-        nothing = {"_addresses": {}, "_waiting": [], "_own": self._own[:0]}
+        nothing: dict[str, Any] = {"_addresses": {}, "_waiting": [], "_own": self._own[:0]}
         return super().__getstate__() | nothing | {"_pretrained": self._pretrained[:0]}
 
     def address(self, word: str) -> int:
@@ -80,14 +81,15 @@ class Embedding(nn.Module):
             self._waiting.append(word)
         return self._addresses[word]
 
-    def forward(self, addresses: Ints) -> Tensor:
+    def forward(self, addresses: Ints, dropout: float = 0.0) -> Tensor:
         """The vectors at these addresses, and zeros for the `MISSING` ones."""
         if self.vectors is None:
-            return self.table(addresses)
+            return noise.dropout(self.table(addresses), addresses, dropout)
         self._look_up(self.vectors)
-        own = self.table(self._own[addresses])
+        own = self.table(rows := self._own[addresses])
         fixed = torch.from_numpy(self._pretrained.take(addresses, axis=0)).to(own)
-        return own + fixed if self.projection is None else own.addmm(fixed, self.projection)
+        total = own + fixed if self.projection is None else own.addmm(fixed, self.projection)
+        return noise.dropout(total, rows, dropout)
 
     def _look_up(self, vectors: Vectors) -> None:
         """Fill the rows of the waiting words. The last row stays empty, for `MISSING`."""

@@ -25,11 +25,13 @@ class Table(nn.Module):
     _like: Tensor
     learning_rate: float
 
-    def __init__(self, width: int, settling: float = math.inf) -> None:
+    def __init__(self, width: int, settling: float = math.inf, quiet: bool = False) -> None:
         super().__init__()
         self.width = width
         self.settling = settling
         """The number of updates after which training slows a row down."""
+        self.quiet = quiet
+        """Whether it goes without training noise."""
         self.sparse = False
         """Whether gradients hold only the rows that were read. The training loop sets this."""
         self.noise: tuple[float, int] | None = None
@@ -56,7 +58,7 @@ class Table(nn.Module):
                     if self.sparse
                     else block.index_select(0, index)
                 )
-                if self.noise:
+                if self.noise and not self.quiet:
                     size, choice = self.noise
                     found = found.add(gaussian(rows[places], found, choice), alpha=size)
                 if len(places) == len(rows):

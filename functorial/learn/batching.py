@@ -17,7 +17,7 @@ def chunks(rows: Sequence[Any], size: int) -> Iterator[Sequence[Any]]:
 
 
 def shuffled(lengths: Ints, size: int, random: np.random.Generator, padded: bool) -> list[Ints]:
-    """The rows of each batch of an epoch. Where batches are ``padded``, theirs are of like length."""
+    """The rows of each batch of an epoch. Those of a ``padded`` batch are of like length."""
     order, count = random.permutation(len(lengths)), math.ceil(len(lengths) / size)
     if not padded:
         return np.array_split(order, count)

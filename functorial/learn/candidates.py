@@ -34,8 +34,10 @@ class Choice:
         bias = np.repeat(np.array([0, log(rare / SAMPLED), -np.inf], np.float32), counts)
         return Choice([self.boxes[column] for column in columns], bias)
 
-    def corrected(self, scores: torch.Tensor, rows: NDArray[np.int64], columns: NDArray[np.int64]) -> torch.Tensor:
-        """Scores whose exponentials sum to an estimate of the whole type's, given the answers' cells."""
+    def corrected(
+        self, scores: torch.Tensor, rows: NDArray[np.int64], columns: NDArray[np.int64]
+    ) -> torch.Tensor:
+        """Scores whose exponentials estimate the whole type's sum, given the answers' cells."""
         if self.bias is None:
             return scores
         bias = scores.new_tensor(self.bias).repeat(len(scores), 1)

@@ -19,8 +19,6 @@ from functorial.learn.explanation import Explanation, log_odds
 from functorial.learn.fillers import pool
 from functorial.learn.heads import Born, make_head
 from functorial.learn.reading import Attention, Reader
-from functorial.phrase import PhraseFunctor
-from functorial.core import Functor
 from functorial.syntax import Parse
 from functorial.syntax.grammar import check_rows
 
@@ -31,7 +29,7 @@ USUAL_BAYES_WEIGHT = 1.0  # where no rows are held out to choose it by
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Classifier(ClassifierMixin, Estimator):
-    """Learns labels of any kind, and any number of them. See `Estimator` for the settings.
+    """Learns labels of any kind, and any number of them. `Settings` has the other arguments.
 
     Where rows are held out, they also set ``temperature_``, which calibrates the probabilities.
 
@@ -67,9 +65,12 @@ class Classifier(ClassifierMixin, Estimator):
             else:
                 held_out = self._validation(*validation)
             # Words that only held-out rows have get no weights, as unseen words will not.
-            self._copy_functor([p for parse, _, _ in examples for p in (parse, *parse.analysis.others)])
+            self._copy_functor(
+                [p for parse, _, _ in examples for p in (parse, *parse.analysis.others)]
+            )
             head = make_head(self.functor_, self.backend, parses[0], len(self.classes_), Born)
-            self.temperature_, self.bayes_weight_, self.bayes_ = 1.0, 0.0, None
+            self.temperature_, self.bayes_weight_ = 1.0, 0.0
+            self.bayes_: NaiveBayes | None = None
             self._train(head, examples, held_out, random)
             self._calibrate(examples, held_out, own=validation is None)
         return self
@@ -93,9 +94,6 @@ class Classifier(ClassifierMixin, Estimator):
 
     def _counted(self, parses: Sequence[Parse]) -> Tensor:
         return torch.as_tensor(self.bayes_.scores(parses) if self.bayes_ and parses else 0.0)
-
-    def _default_functor(self) -> Functor:
-        return PhraseFunctor()
 
     def _validation(self, X: Any, y: Any) -> list[Any]:
         X, labels = check_rows(X), check_rows(y, "labels")
@@ -134,9 +132,7 @@ class Classifier(ClassifierMixin, Estimator):
         return torch.stack(losses).min() / len(held_out)
 
     def _scores(self, parses: Sequence[Parse]) -> Tensor:
-        scores = (
-            self._apply(self._summed, parses) if parses else torch.empty(0, len(self.classes_))
-        )
+        scores = self._apply(self._summed, parses) if parses else torch.empty(0, len(self.classes_))
         return scores.double()
 
     def _summed(self, functor: Any, parses: Sequence[Parse]) -> Tensor:
@@ -155,7 +151,9 @@ class Classifier(ClassifierMixin, Estimator):
         (parse,) = self._parses([text])
         best = int(self._logits([parse]).argmax())
         label = self.classes_.tolist()[best]
-        return self._explain(parse, label, lambda parses: log_odds(self._logits(parses).numpy(), best))
+        return self._explain(
+            parse, label, lambda parses: log_odds(self._logits(parses).numpy(), best)
+        )
 
     def attention(self, text: Any) -> Attention:
         """How the Transformer relates the phrases of one text. It plots itself."""
@@ -187,7 +185,7 @@ def _cross_entropy(scores: Tensor, examples: Sequence[Any]) -> Tensor:
 
 def _encode(column: list[Any], rows: list[int]) -> tuple[NDArray[Any], list[int]]:
     """The distinct labels of these rows in order, and each row's number among them."""
-    labels = []
+    labels: list[Any] = []
     for row in rows:
         label = column[row].tolist() if hasattr(column[row], "tolist") else column[row]
         if not isinstance(label, Hashable) or label is None or (label == label) is not True:

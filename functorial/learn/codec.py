@@ -220,7 +220,7 @@ class Decoder:
         value = cls(**{key: self.decode(item) for key, item in data["settings"].items()})
         state = {key: self.decode(item) for key, item in data["state"].items()}
         if isinstance(value, Estimator):
-            vars(value).update(state)
+            value.__dict__.update(state)
             if "history_" in state:
                 value.history_ = History(state["history_"])
         elif isinstance(value, Configurable):

@@ -25,7 +25,9 @@ def shards(source: Any) -> list[Callable[[], list[Any]]]:
                 starts.append(start)
                 start = file.tell()
     except (OSError, ValueError) as error:
-        raise FunctorialError(f"give a list of texts, or a UTF-8 file of one a line: {error}") from None
+        raise FunctorialError(
+            f"give a list of texts, or a UTF-8 file of one a line: {error}"
+        ) from None
     return [partial(_read, path, start) for start in starts] or [list]
 
 

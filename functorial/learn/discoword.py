@@ -43,7 +43,8 @@ class DisCoWord(Classifier):
         from functorial.quantum import CircuitFunctor
 
         functor = CircuitFunctor({"n": 1, "s": 1, "p": 1}, ansatz="iqp", vectors=vectors)
-        return cls(functor, **{"optimiser": "spsa"} | settings)
+        settings.setdefault("optimiser", "spsa")
+        return cls(functor, **settings)
 
     def _default_functor(self) -> Functor:
         from functorial.quantum import CircuitFunctor
@@ -111,7 +112,7 @@ class DisCoWord(Classifier):
         by_type: dict[str, list[Box]] = {}
         for box in boxes:
             by_type.setdefault(box.cod, []).append(box)
-        states = {}
+        states: dict[Box, NDArray[np.float32]] = {}
         for group in by_type.values():
             amplitudes = self.functor_([Parse([box.name], [box.cod]) for box in group])
             flat = amplitudes.reshape(len(group), -1).cpu().numpy()

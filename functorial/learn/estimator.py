@@ -4,106 +4,46 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
-from dataclasses import KW_ONLY, dataclass
 from functools import cached_property, partial
-from numbers import Real
 from os import PathLike
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from sklearn import exceptions
-from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 from torch import Tensor, nn
 
 from functorial.core import Functor
+from functorial.core.plan import Ints
 from functorial.core.settings import Configurable
-from functorial.errors import FunctorialError, brief, check_choice, check_count
+from functorial.errors import FunctorialError
 from functorial.learn.batching import by_length, shuffled
 from functorial.learn.checkpoint import Checkpoint
 from functorial.learn.distributed import gather, sharded, world
 from functorial.learn.explanation import Explanation, explain
 from functorial.learn.loop import Loop
+from functorial.learn.optimisers import Adam
+from functorial.learn.settings import Defaults, Settings
+from functorial.learn.spsa import Perturber
 from functorial.phrase import PhraseFunctor
-from functorial.core.plan import Ints
-from functorial.learn.optimisers import Adam, Rule, rules
-from functorial.learn.spsa import SPSA, Perturber
 from functorial.syntax import Parse, Type
 from functorial.syntax.adapters import as_grammar, parse_rows
 from functorial.syntax.grammar import check_rows
 from functorial.syntax.types import SENTENCE
+from functorial.tensor.networks import Encoded
 
 FEW = 200  # rows
-VALIDATE_FROM = 1000  # rows; fewer are too few to spare, and too few to judge by
-MOST_HELD_OUT = 5000
 PREDICTION_BATCH = 256
-
-
-class Defaults(NamedTuple):
-    """A task's choices, for its data, of what the settings leave open."""
-
-    table_rate: float | None = None
-    """The least learning rate of the words' weights."""
-    l2: float = 0.0
-    noise: float = 0.0
-    steps: int = 300
-    """The least number of steps."""
 
 
 class NotFittedError(FunctorialError, exceptions.NotFittedError):
     """An estimator was used before `fit`."""
 
 
-@dataclass(eq=False, repr=False)
-class Estimator(BaseEstimator):
-    """The settings of every task. Inputs are texts, parses or diagrams, in any mixture.
-
-    Args:
-        functor: What to train. `fit` trains a copy, ``functor_``, extended with the data's words.
-        backend: What reads the functor's values: a `Transformer` for phrases, or your own module.
-        grammar: What parses texts: a `Grammar`, its name or path, or a lambeq reader or parser.
-        epochs: The most passes over the data. By default at least 20, and enough for a few
-            hundred steps (2,000 of SPSA).
-        batch_size: The number of texts in a step.
-        optimiser: "adam", "spsa" or an `SPSA`. By default Adam, or SPSA on quantum hardware.
-        learning_rate: Adam's. By default each part of the model has its own.
-        l1: The penalty on the absolute values of the functor's weights that a step moves.
-        l2: The penalty on their squares.
-        noise: The size of the Gaussian noise on the words' weights in each step, a regulariser.
-        validation_fraction: The share of the rows that is held out, to stop at the best epoch.
-            By default a tenth, up to 5,000, if there are at least 1,000 rows.
-        patience: How many epochs in a row may fail to lower the held-out loss.
-        on_error: With "skip", `fit` leaves out rows that do not parse and lists them in
-            ``skipped_``. Prediction never skips a row.
-        callbacks: Functions of the estimator and an epoch's record, called after each epoch.
-            One that returns True stops the training.
-        checkpoint: A file that `fit` keeps its state in until it ends. The same fit resumes there.
-        device: Where to train; by default where the functor is.
-        verbose: Whether to show progress; by default on a terminal or in a notebook.
-        random_state: The seed of the new weights, the split and the shuffling.
-    """
-
-    functor: Any = None
-    _: KW_ONLY
-    backend: Any = None
-    grammar: Any = "english"
-    epochs: int | None = None
-    batch_size: int = 64
-    optimiser: str | SPSA | None = None
-    learning_rate: float | None = None
-    l1: float = 0.0
-    l2: float | None = None
-    noise: float | None = None
-    validation_fraction: float | None = None
-    patience: int = 3
-    on_error: str = "raise"
-    callbacks: Sequence[Callable[[Any, dict[str, float]], Any]] = ()
-    checkpoint: str | PathLike[str] | None = None
-    device: Any = None
-    verbose: bool | None = None
-    random_state: Any = None
+class Estimator(Settings):
+    """The base of the tasks. Inputs are texts, parses or diagrams, in any mixture."""
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the fitted model to a folder, which `functorial.learn.load` reads."""
@@ -122,14 +62,20 @@ class Estimator(BaseEstimator):
             return functor.scaled(parses).values.reshape(len(parses), -1)
 
         parses = self._parses(X)
-        return nn.functional.normalize(self._apply(vectors, parses)).numpy() if parses else np.empty((0, 0))
+        return (
+            nn.functional.normalize(self._apply(vectors, parses)).numpy()
+            if parses
+            else np.empty((0, 0))
+        )
 
     def similarity(self, one: Any, other: Any) -> float:
         """The cosine of two texts' vectors; for amplitudes, its modulus."""
         cosine = np.vdot(*self.embed([one, other]))
         return float(abs(cosine) if np.iscomplexobj(cosine) else cosine)
 
-    def _explain(self, parse: Parse, outcome: Any, score: Callable[[list[Parse]], Any]) -> Explanation:
+    def _explain(
+        self, parse: Parse, outcome: Any, score: Callable[[list[Parse]], Any]
+    ) -> Explanation:
         phrasing = getattr(self.functor_, "phrasing", "b2t")
         return explain(parse, outcome, score, phrasing if phrasing == "t2b" else "b2t")
 
@@ -139,15 +85,13 @@ class Estimator(BaseEstimator):
         return tags
 
     def _default_functor(self) -> Functor:
-        from functorial.tensor import TensorFunctor
-
-        return TensorFunctor({"n": 4, "s": 2, "p": 2})
+        return PhraseFunctor()
 
     def _defaults(self, examples: Sequence[Any]) -> Defaults:
-        # A few rows are a toy corpus, to be fitted exactly, which takes long steps.
-        if len(examples) < FEW:
-            return Defaults(table_rate=0.02)
-        return Defaults(noise=0.12 if isinstance(self.functor_, PhraseFunctor) else 0.0)
+        few, network = len(examples) < FEW, isinstance(getattr(self.functor_, "ar", None), Encoded)
+        if few:  # a toy corpus, to be fitted exactly, which takes long steps
+            return Defaults(least_rate=0.003 if network else 0.02)
+        return Defaults(noise=0.25 if network else 0.12 * isinstance(self.functor_, PhraseFunctor))
 
     def _loss(self, batch: Sequence[Any]) -> Tensor:
         """The summed loss of some examples. An example is a tuple that starts with its parse."""
@@ -187,21 +131,7 @@ class Estimator(BaseEstimator):
                 self.__dict__ = before
             raise
         finally:
-            vars(self).pop("_run", None)
-
-    def _check_settings(self) -> None:
-        if not isinstance(self.functor, Functor | None):
-            raise FunctorialError(f"functor must be a Functor, not {brief(self.functor)}")
-        check_count("epochs", self.epochs or 0, least=0)
-        check_count("batch_size", self.batch_size)
-        check_count("patience", self.patience)
-        if not isinstance(self.optimiser, SPSA):
-            check_choice("optimiser", self.optimiser, (None, "adam", "spsa"))
-        check_choice("on_error", self.on_error, ("raise", "skip"))
-        for name in "learning_rate", "l1", "l2", "noise", "validation_fraction":
-            value, limit = getattr(self, name), 1 if name == "validation_fraction" else math.inf
-            if value is not None and not (isinstance(value, Real) and 0 <= float(value) < limit):
-                raise FunctorialError(f"{name} is {brief(value)}; give a number in [0, {limit})")
+            self.__dict__.pop("_run", None)
 
     def _read(
         self, X: Any, *columns: Sequence[Any], prepare: Callable[[str], str] = str
@@ -285,7 +215,7 @@ class Estimator(BaseEstimator):
                     yield [examples[row] for row in batch.tolist()]
 
         steps, defaults = math.ceil(rows / self.batch_size), self._defaults(sample)
-        gains, moves = self._gains(), self._rules(defaults)
+        gains, moves = self._gains(self.functor_), self._rules(self.functor_, head, defaults)
         enough = max(20, math.ceil((2000 if gains else defaults.steps) / steps))
         epochs = enough if self.epochs is None else self.epochs
         noise = defaults.noise if self.noise is None else self.noise
@@ -313,29 +243,6 @@ class Estimator(BaseEstimator):
         self.history_ = loop.history
         with torch.enable_grad():
             loop.run()
-
-    def _rules(self, defaults: Defaults) -> dict[Tensor, Rule]:
-        l2 = defaults.l2 if self.l2 is None else self.l2
-        chosen = {}
-        for part, penalties in (self.functor_, (self.l1, l2)), (self.backend_, (0, 0)):
-            for parameter, rule in rules(part, defaults.table_rate):
-                rule = rule if self.learning_rate is None else Rule(self.learning_rate)
-                chosen[parameter] = Rule(rule.rate, rule.settling, *penalties)
-        return chosen
-
-    def _held_out(self, rows: int) -> int:
-        if self.validation_fraction is not None:
-            return min(math.ceil(self.validation_fraction * rows), rows - 1)
-        return min(rows // 10, MOST_HELD_OUT) if rows >= VALIDATE_FROM else 0
-
-    def _gains(self) -> SPSA | None:
-        """SPSA's settings, if it is the optimiser."""
-        if isinstance(self.optimiser, SPSA):
-            return self.optimiser
-        on_hardware = getattr(self.functor_, "hardware", None) is not None
-        if on_hardware and self.optimiser == "adam":
-            raise FunctorialError("hardware gives no gradients; train with optimiser='spsa'")
-        return SPSA() if on_hardware or self.optimiser == "spsa" else None
 
     def _check_fitted(self) -> None:
         if not hasattr(self, "history_"):

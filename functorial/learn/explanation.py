@@ -20,7 +20,7 @@ class Explanation:
     """By how much the score of the ``outcome`` falls when a word or a phrase is blanked out.
 
     A blank is an unknown word of the same type, so the grammar stays as it is. For a label or a
-    word the score is its log odds. It draws itself: for the outcome in one colour, against in another.
+    word the score is its log odds. It draws itself: blue for the outcome, red against.
     """
 
     parse: Parse
@@ -31,16 +31,16 @@ class Explanation:
     _spans: list[tuple[int, int, float]]
 
     def draw(self) -> Any:
-        from functorial.syntax.drawing import draw
-
-        return draw(self.parse, self._boxes, spans=self._spans)
+        return self.parse.draw(self._boxes, self._spans)
 
     def _repr_svg_(self) -> str:
         return self.draw().svg
 
     def __repr__(self) -> str:
         strongest = sorted(self.words, key=lambda pair: -abs(pair[1]))[:5]
-        return f"<Explanation of {self.outcome!r}: {', '.join(f'{w} {x:+.2f}' for w, x in strongest)}>"
+        return (
+            f"<Explanation of {self.outcome!r}: {', '.join(f'{w} {x:+.2f}' for w, x in strongest)}>"
+        )
 
 
 def explain(
@@ -70,12 +70,16 @@ def explain(
     falls = [float(whole - value) for value in rest]
     by_token, by_phrase = falls[: len(tokens)], falls[len(tokens) :]
     by_box = dict(zip(places, by_token, strict=True))
-    drawn = [[place for token in phrase if (place := places[token]) is not None] for phrase in phrases]
+    drawn = [
+        [place for token in phrase if (place := places[token]) is not None] for phrase in phrases
+    ]
     return Explanation(
         parse,
         outcome,
         words=list(zip(tokens, by_token, strict=True)),
-        phrases=[(" ".join(tokens[i] for i in p), x) for p, x in zip(phrases, by_phrase, strict=True)],
+        phrases=[
+            (" ".join(tokens[i] for i in p), x) for p, x in zip(phrases, by_phrase, strict=True)
+        ],
         _boxes=[by_box.get(place, 0.0) for place in range(len(parse.boxes))],
         _spans=[(own[0], own[-1] + 1, x) for own, x in zip(drawn, by_phrase, strict=True) if own],
     )
@@ -83,4 +87,6 @@ def explain(
 
 def log_odds(logits: NDArray[Any], column: int) -> NDArray[Any]:
     """Those of one column against the rest of its row."""
-    return logits[:, column] - np.logaddexp.reduce(np.delete(logits, column, axis=1), axis=1).clip(min=logits[:, column] - 1000)
+    return logits[:, column] - np.logaddexp.reduce(np.delete(logits, column, axis=1), axis=1).clip(
+        min=logits[:, column] - 1000
+    )

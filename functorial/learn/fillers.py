@@ -14,8 +14,6 @@ from functorial.core.plan import Ints
 from functorial.core.settings import Configurable
 from functorial.syntax import Box, Parse, Type
 
-LENGTH = 2.5  # of a context; a learnt one grows until the model overfits
-
 Holes = Sequence[tuple[int, int]]
 """(diagram, box) positions."""
 Scores = dict[Type, tuple[Ints, Tensor]]
@@ -26,13 +24,14 @@ class ContextFiller(Configurable):
     """Composes a hole's context with its type's encoding matrix.
 
     A learnt effect closes the sentence wire. A context's size grows exponentially with the
-    sentence, so it is brought to a fixed length.
+    sentence, so it is brought to a fixed ``length``; a learnt one would grow until it overfits.
     """
 
     learning_rate = 0.02
 
-    def __init__(self, size: int) -> None:
-        super().__init__(size=size)
+    def __init__(self, size: int, length: float) -> None:
+        super().__init__(size=size, length=length)
+        self.length = length
         self.effect = nn.Parameter(torch.ones(size))
 
     def forward(
@@ -45,18 +44,20 @@ class ContextFiller(Configurable):
         contexts = functor.contexts(parses, holes, self.effect)
         matrices = functor.rows([candidates[type] for type in contexts])
         return {
-            type: (which, (LENGTH * nn.functional.normalize(context.values) @ matrix.T).real)
+            type: (which, (self.length * nn.functional.normalize(context.values) @ matrix.T).real)
             for (type, (which, context)), matrix in zip(contexts.items(), matrices, strict=True)
         }
 
-    def diagram(self, functor: NetworkFunctor, parse: Parse, position: int, words: Sequence[Box]) -> Parse:
+    def diagram(
+        self, functor: NetworkFunctor, parse: Parse, position: int, words: Sequence[Box]
+    ) -> Parse:
         """The same computation for one hole, as a diagram of bubbles around its context."""
         opened = parse.opened(position)
         (matrix,) = functor.rows([words])
 
         def normalise(value: Tensor) -> Tensor:
             context = self.effect @ value.reshape(len(self.effect), -1)
-            return LENGTH * nn.functional.normalize(context, dim=0)
+            return self.length * nn.functional.normalize(context, dim=0)
 
         closed = opened.bubble(normalise, "close and normalise", opened.cod.atoms[-1].name)
         scores = closed.bubble(matrix.mv, f"encoding matrix of {words[0].cod}", "words")
@@ -84,7 +85,7 @@ class BornFiller(Configurable):
         for type in dict.fromkeys(words[hole].cod for hole in np.flatnonzero(~dense)):
             which = np.flatnonzero([word.cod == type for word in words])
             rows = []
-            for row, position in (holes[hole] for hole in which):
+            for row, position in (holes[hole] for hole in which.tolist()):
                 filled = [parses[row].replaced(position, box.name) for box in candidates[type]]
                 values, log_scale = functor.scaled(filled)
                 rows.append(_log_weight(values.reshape(len(filled), -1).T, log_scale))

@@ -18,10 +18,11 @@ from functorial.syntax import Parse
 
 
 class Born(Configurable):
-    """Class scores that are linear in the logarithms of the normalised squares of a value.
+    """Class scores from the logarithms of the normalised squares of a value.
 
-    They start as the Born rule, with an entry for each class. A scalar is read as a truth value,
-    by its own square. More classes than entries start as intervals of a line.
+    With an entry for each class, they start as the Born rule. More entries are shared out among
+    the classes by learnt weights, and more classes start as intervals of a line. A scalar is read
+    as a truth value, by its own square.
     """
 
     learning_rate = 0.003
@@ -29,6 +30,9 @@ class Born(Configurable):
     def __init__(self, size: int, classes: int) -> None:
         super().__init__(size=size, classes=classes)
         weight, bias = torch.eye(classes, size), torch.zeros(classes)
+        self.mixes = size > classes
+        if self.mixes:
+            weight = 4.0 * (torch.arange(size) % classes == torch.arange(classes)[:, None])
         if classes > size:
             line = torch.linspace(-1, 1, classes) * (classes - 1) / 2
             weight = line[:, None] * (torch.linspace(-1, 1, size) if size > 1 else 1)
@@ -38,6 +42,8 @@ class Born(Configurable):
     def forward(self, functor: NetworkFunctor, parses: Sequence[Parse]) -> Tensor:
         squares = functor.log_squares(parses)
         features = squares.log_softmax(dim=1) if squares.shape[1] > 1 else squares
+        if self.mixes:
+            return (features[:, None] + self.weight).logsumexp(dim=2) + self.bias
         return nn.functional.linear(features, self.weight, self.bias)
 
 
@@ -77,7 +83,7 @@ def make_head(
         return Reader(_transformer(functor, backend), functor.width, outputs)
     if not isinstance(functor, NetworkFunctor) or isinstance(backend, Transformer):
         raise FunctorialError(
-            f"no backend {brief(backend)} can read {brief(functor)}; a Transformer reads a PhraseFunctor"
+            f"{brief(backend)} cannot read {brief(functor)}; a Transformer reads a PhraseFunctor"
         )
     if backend is None:
         return default(int(functor.plan(example).sizes[-1]), outputs)
@@ -96,7 +102,9 @@ def make_filler(functor: Any, backend: Any, example: Parse) -> nn.Module:
     if backend is not None:
         raise FunctorialError(f"{type(functor).__name__} fills holes without a backend")
     size = int(functor.plan(example).sizes[-1])
-    return BornFiller(size) if hasattr(functor, "probabilities") else ContextFiller(size)
+    if hasattr(functor, "probabilities"):
+        return BornFiller(size)
+    return ContextFiller(size, length=max(2.5, getattr(functor.ar, "rank", 0) ** 0.5 / 2))
 
 
 def _transformer(functor: PhraseFunctor, backend: Any) -> Transformer:

@@ -16,13 +16,14 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from functorial.core.settings import Configurable
-from functorial.errors import FunctorialError, brief, check_count
-from functorial.learn.estimator import Defaults, Estimator
+from functorial.errors import FunctorialError, brief, check_chance, check_count
+from functorial.learn.estimator import Estimator
 from functorial.learn.explanation import Explanation, explain
 from functorial.learn.fillers import pool
+from functorial.learn.settings import Defaults
 from functorial.syntax import HOLE, Box, Lexicon, Parse, Type
+from functorial.syntax.box import START
 from functorial.syntax.grammar import mark_hole
-from functorial.syntax.parse import START
 from functorial.syntax.structures import Structures, skeleton
 from functorial.syntax.types import UNIT
 from functorial.tensor import Positive, TensorFunctor
@@ -42,7 +43,7 @@ class Reading(NamedTuple):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class LanguageModel(Estimator):
-    """Gives texts their probabilities, fills holes and samples. See `Estimator` for the settings.
+    """Gives texts their probabilities, fills holes and samples. `Settings` has the other arguments.
 
     P(structure) is counted from the corpus. P(words | structure) is the diagram's value under a
     non-negative `TensorFunctor`, over that of the same diagram with every word summed out.
@@ -55,8 +56,8 @@ class LanguageModel(Estimator):
     >>> from functorial import Grammar
     >>> tiny = Grammar({"cats": "n", "fish": "n", "krill": "n", "eat": "n.r s n.l"})
     >>> lm = LanguageModel(grammar=tiny, random_state=0).fit(["cats eat fish", "fish eat krill"])
-    >>> lm.sample(1, "___ eat krill", random_state=0), np.exp(lm.score_samples(["cats eat fish"])).round(1)
-    (['fish eat krill'], array([0.5]))
+    >>> lm.top("___ eat krill", k=1)[0][0], np.exp(lm.score_samples(["cats eat fish"])).round(1)
+    ('fish', array([0.5]))
     """
 
     slack: float | None = None
@@ -70,8 +71,7 @@ class LanguageModel(Estimator):
                 raise FunctorialError("a language model trains on whole sentences, without holes")
             listed = self.grammar_.entries
             self.slack_ = (0.001 if listed else 0.2) if self.slack is None else self.slack
-            if not 0 <= self.slack_ < 1:
-                raise FunctorialError(f"slack is {brief(self.slack)}; give a probability below 1")
+            check_chance("slack", self.slack_)
             training, held_out = self._split(parses, random)
             counts = Counter(word for parse in training for word in parse.words)
             common = [word for word, n in counts.most_common() if n >= self.min_count]
@@ -79,17 +79,26 @@ class LanguageModel(Estimator):
             readings = [self._parses_of(parse) for parse in training]
             weighted = [(p, p.analysis.weight) for own in readings for p in own]
             self.structures_ = Structures.fit(weighted)
-            self.functor_ = self._positive(bool(listed)).extend(
+            own = [p for parses in readings for p in (parses[0], _chain(parses[0].words))]
+            self.functor_ = self._positive(bool(listed))
+            fresh = not self.functor_.vocabulary
+            self.functor_.extend(
                 [*(p for p, _ in weighted), *map(Parse.of, listed), _chain(self.words_)]
             )
+            if fresh:
+                self.functor_.ar.start(Counter(box for parse in own for box in parse.boxes))
             examples = [(p, self._readings(p)) for p in training + held_out]
-            self._train(Configurable(), examples[: len(training)], examples[len(training) :], random)
+            self._train(
+                Configurable(), examples[: len(training)], examples[len(training) :], random
+            )
         return self
 
     def _positive(self, closed: bool) -> TensorFunctor:
-        functor = self.functor or TensorFunctor({"n": 64, "s": 64, "p": 64})
+        functor = self.functor or TensorFunctor({"n": 128, "s": 128, "p": 128})
         settings = functor.get_params(deep=False)
-        if not isinstance(functor, TensorFunctor) or not isinstance(settings["ar"], Positive | None):
+        if not isinstance(functor, TensorFunctor) or not isinstance(
+            settings["ar"], Positive | None
+        ):
             raise FunctorialError("a language model needs a TensorFunctor whose ar is not given")
         if CHAIN in settings["ob"]:
             return deepcopy(functor)
@@ -106,8 +115,11 @@ class LanguageModel(Estimator):
     def _parses_of(self, parse: Parse) -> list[Parse]:
         """Every parse of this one's text, in the model's words."""
         parses = [parse]
-        if parse.analysis.others:
-            parses = [p.coerced(self.output_) for p, _ in self.grammar_.best(" ".join(parse.words), READINGS)]
+        if parse.analysis.others and isinstance(self.grammar_, Lexicon):
+            parses = [
+                p.coerced(self.output_)
+                for p, _ in self.grammar_.best(" ".join(parse.words), READINGS)
+            ]
         for position, box in enumerate(parse.boxes):
             if box.kind == "word" and box.name not in self._known:
                 parses = [p.replaced(position, UNKNOWN) for p in parses]
@@ -135,7 +147,10 @@ class LanguageModel(Estimator):
         """log P(structure) + log P(words | structure), with any holes summed over."""
         distinct = {p: i for i, p in enumerate(dict.fromkeys(p for r in readings for p in r[:2]))}
         mass = self._log_mass(list(distinct))
-        ratio = mass[[distinct[r.parse] for r in readings]] - mass[[distinct[r.skeleton] for r in readings]]
+        ratio = (
+            mass[[distinct[r.parse] for r in readings]]
+            - mass[[distinct[r.skeleton] for r in readings]]
+        )
         return ratio + mass.new_tensor([reading.log_prior for reading in readings])
 
     def _loss(self, batch: Sequence[Any]) -> Tensor:
@@ -145,7 +160,9 @@ class LanguageModel(Estimator):
         numbers = {owner: i for i, owner in enumerate(dict.fromkeys(owners))}
         if not readings:
             return torch.zeros(())
-        return -pool(self._joint(readings), np.array([numbers[o] for o in owners]), len(numbers)).sum()
+        return -pool(
+            self._joint(readings), np.array([numbers[o] for o in owners]), len(numbers)
+        ).sum()
 
     def _weight(self, batch: Sequence[Any]) -> float:
         return sum(len(parse.words) + 1 for parse, _ in batch) * (2 if self.slack_ else 1)
@@ -162,7 +179,11 @@ class LanguageModel(Estimator):
         With a trained parser only its one parse is summed, so this is a lower bound.
         """
         parses = self._parses(X)
-        return self._apply(lambda _, part: self._log_probabilities(part), parses).numpy() if parses else np.empty(0)
+        return (
+            self._apply(lambda _, part: self._log_probabilities(part), parses).numpy()
+            if parses
+            else np.empty(0)
+        )
 
     def score(self, X: Any, y: None = None) -> float:
         """The mean log-probability of a word, counting each text's end as one more."""
@@ -189,14 +210,20 @@ class LanguageModel(Estimator):
                 best = [i for i in np.argsort(-chances)[:width] if chances[i] > 0]
                 options += [((*words, self.words_[i]), chance * chances[i], readings) for i in best]
             options.sort(key=lambda option: -option[1])
-            beam = [(words, p, _fill(readings, words[-1])) for words, p, readings in options[:width]]
+            beam = [
+                (words, p, _fill(readings, words[-1])) for words, p, readings in options[:width]
+            ]
         return [(" ".join(words), float(chance)) for words, chance, _ in beam[:k]]
 
     def sample(self, n: int = 1, template: Any = None, random_state: Any = None) -> list[str]:
         """Grammatical sentences, free or with a template's holes filled. None has an "<unk>"."""
         self._check_fitted()
         random = Random(random_state)
-        given = None if template is None else [r for r in self._template(template) if r.parse.cod != CHAIN]
+        given = (
+            None
+            if template is None
+            else [r for r in self._template(template) if r.parse.cod != CHAIN]
+        )
         if given == []:
             given = self._template(template)  # the corpus lacks its structure
         return [next(self._samples(given, random)) for _ in range(check_count("n", n, least=0))]
@@ -216,7 +243,9 @@ class LanguageModel(Estimator):
 
     def _template(self, text: Any) -> list[Reading]:
         def marked(text: str) -> str:
-            return regex.sub("_{3,}", f" {HOLE} ", text) if text.count(HOLE) > 1 else mark_hole(text)
+            return (
+                regex.sub("_{3,}", f" {HOLE} ", text) if text.count(HOLE) > 1 else mark_hole(text)
+            )
 
         if not (readings := self._readings(self._parses([text], marked)[0])):
             raise FunctorialError(f"the corpus has no structure for {brief(text)}")
@@ -241,8 +270,10 @@ class LanguageModel(Estimator):
 
 
 def _chain(words: Sequence[str]) -> Parse:
-    boxes = Box(START, CHAIN, kind="box"), *(Box.word(word, CHAIN.r @ CHAIN) for word in words)
-    return Parse.unchecked(boxes, (2 * len(words), *range(2 * len(words))), UNIT, CHAIN)
+    middle = (Box.word(word, CHAIN.r @ CHAIN) for word in words)
+    boxes = Box(START, CHAIN, kind="box"), *middle, Box("<stop>", CHAIN, CHAIN, "box")
+    last = 2 * len(words) + 2
+    return Parse.unchecked(boxes, (last, *range(last)), UNIT, CHAIN)
 
 
 def _fill(readings: list[Reading], word: str) -> list[Reading]:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from functorial.learn.optimisers import Adam, NotFinite, finite
 from functorial.learn.spsa import Perturber
 
 Batch = Sequence[Any]
+PLATEAU = 1000  # steps
 
 
 @dataclass
@@ -86,8 +88,8 @@ class Loop:
         self.model.train()
         total = weights = 0.0
         pace = self._pace()
-        for self._step, batch in enumerate(self.batches(self.random), start=1):
-            weight = self.weight(batch)
+        for step, batch in enumerate(self.batches(self.random), start=1):
+            self._step, weight = step, self.weight(batch)
             torch.default_generator.manual_seed(int(self.random.integers(2**62)))
             with _training(self.model, self.noise):
                 total += weight * self.optimiser.step(self._objective(batch, weight), pace)
@@ -102,7 +104,7 @@ class Loop:
         bar.set_postfix(record, refresh=False)
         if not self.judge:  # the last weights that an epoch has shown to be sound
             self._kept = before
-        elif not self._failures():
+        elif record is min(self.history, key=itemgetter("validation_loss")):
             self._copy(self.optimiser.rules, self._kept)
         if self.checkpoint:
             progress = {"history": self.history, "random": self.random.bit_generator.state}
@@ -116,10 +118,18 @@ class Loop:
         return lambda: self.loss(share) / weight if share else torch.zeros(())
 
     def _setbacks(self) -> list[bool]:
-        """For each epoch, whether its held-out loss was no better than an earlier one."""
-        losses = [record["validation_loss"] for record in self.history] if self.judge else []
-        best = np.minimum.accumulate([math.inf, *losses])[:-1]
-        return (np.array(losses) >= best).tolist()
+        """For each epoch, whether its held-out loss was no better than an earlier one.
+
+        Early on, that counts only if the model does better on what it trains on. Otherwise it may
+        be on the plateau that a task with no simple clue starts with.
+        """
+        best, setbacks = math.inf, []
+        for record in self.history if self.judge else ():
+            loss = record["validation_loss"]
+            waiting = record["epoch"] * self.steps < PLATEAU and record["loss"] > 0.97 * loss
+            setbacks.append(loss >= best and not waiting)
+            best = min(best, loss)
+        return setbacks
 
     def _failures(self) -> int:
         """How many epochs have passed since the best."""

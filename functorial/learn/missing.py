@@ -14,19 +14,20 @@ from torch import Tensor
 
 from functorial.core import Functor, noise
 from functorial.errors import FunctorialError, brief, check_count, listing
-from functorial.learn.estimator import PREDICTION_BATCH, VALIDATE_FROM, Defaults, Estimator
-from functorial.learn.heads import make_filler
 from functorial.learn.batching import chunks
+from functorial.learn.candidates import Candidates, Choice
+from functorial.learn.corpus import SHARD, shards
+from functorial.learn.estimator import PREDICTION_BATCH, Estimator
+from functorial.learn.explanation import Explanation, log_odds
+from functorial.learn.fillers import ContextFiller, pool
+from functorial.learn.heads import make_filler
+from functorial.learn.settings import VALIDATE_FROM, Defaults
 from functorial.phrase import PhraseFunctor
 from functorial.syntax import HOLE, Box, Parse, Type
 from functorial.syntax.grammar import check_rows, mark_hole
 from functorial.tensor import EncodingNetwork, TensorFunctor
 from functorial.tensor.matrices import EncodingMatrices
 from functorial.tensor.networks import Encoded
-from functorial.learn.candidates import Candidates, Choice
-from functorial.learn.corpus import SHARD, shards
-from functorial.learn.explanation import Explanation, log_odds
-from functorial.learn.fillers import ContextFiller, pool
 
 
 class Example(NamedTuple):
@@ -51,14 +52,15 @@ class Block(NamedTuple):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class MissingWord(Estimator):
-    """Predicts the word in a hole, marked ``___``. See `Estimator` for the settings.
+    """Predicts the word in a hole, marked ``___``. `Settings` has the other arguments.
 
     One softmax runs over the words of every type that the grammar allows the hole.
 
     >>> from functorial import Grammar, TensorFunctor
     >>> tiny = Grammar({"cats": "n", "fish": "n", "krill": "n", "eat": "n.r s n.l"})
     >>> lm = MissingWord(TensorFunctor({"n": 4, "s": 1}), grammar=tiny, random_state=0)
-    >>> lm.fit(["cats eat fish", "fish eat krill"]).predict(["? eat krill", "cats eat ___"]).tolist()
+    >>> lm = lm.fit(["cats eat fish", "fish eat krill"])
+    >>> lm.predict(["? eat krill", "cats eat ___"]).tolist()
     ['fish', 'fish']
     """
 
@@ -69,7 +71,9 @@ class MissingWord(Estimator):
         """
         with self._fitting() as random:
             first, *later = shards(X) if y is None else [check_rows(X).copy]
-            examples = self._sentences(*self._read(first())) if y is None else self._given(first(), y)
+            examples = (
+                self._sentences(*self._read(first())) if y is None else self._given(first(), y)
+            )
             rest = [partial(self._shard, read, SHARD * i) for i, read in enumerate(later, start=1)]
             rows, counts = 0, Counter(dict.fromkeys(self.grammar_.entries, 0))
             for part in chain([examples], (read() for read in rest)):
@@ -80,7 +84,9 @@ class MissingWord(Estimator):
             head = make_filler(self.functor_, self.backend, examples[0].parse)
             training, held_out = map(self._unpack, self._split(examples, random))
             parts = [lambda: training, *(lambda read=read: self._unpack(read()) for read in rest)]
-            self._loop(head, parts, len(training) * rows // len(examples), training, held_out, random)
+            self._loop(
+                head, parts, len(training) * rows // len(examples), training, held_out, random
+            )
         return self
 
     def _list_candidates(self, counts: Counter[Box]) -> None:
@@ -102,12 +108,14 @@ class MissingWord(Estimator):
         if isinstance(arrows, EncodingMatrices):
             holes = self._weight(examples)
             return Defaults(0.1 if holes < VALIDATE_FROM else 0.05, 0.25 / holes, 0.15, steps=600)
-        return Defaults(0.02, noise=0.1) if isinstance(arrows, Encoded) else super()._defaults(examples)
+        return Defaults(0.003) if isinstance(arrows, Encoded) else super()._defaults(examples)
 
     def _shard(self, read: Callable[[], list[str]], first: int) -> list[Example]:
         parses = self._parse_together(read(), first=first)
         rows = [row for row, parse in enumerate(parses) if parse is not None]
-        return self._sentences([parses[row].coerced(self.output_) for row in rows], [first + row for row in rows])
+        return self._sentences(
+            [parses[row].coerced(self.output_) for row in rows], [first + row for row in rows]
+        )
 
     def _sentences(self, parses: list[Parse], rows: list[int]) -> list[Example]:
         examples = []
@@ -170,7 +178,9 @@ class MissingWord(Estimator):
             parses.append(parse)
             for position in positions:
                 others = rivals.get(position, ())
-                holes += [(row, position) for row in (own, *range(len(parses), len(parses) + len(others)))]
+                holes += [
+                    (row, position) for row in (own, *range(len(parses), len(parses) + len(others)))
+                ]
                 questions += [question] * (1 + len(others))
                 weights += [1.0, *[other.analysis.weight for other in others]]
                 parses += others
@@ -180,7 +190,9 @@ class MissingWord(Estimator):
         if sample:
             answers, seed = [a for example in examples for a in example.answers], noise.draw()
             choices = {type: choice.sample(answers, seed) for type, choice in choices.items()}
-        scored = self.backend_(self.functor_, parses, holes, {t: c.boxes for t, c in choices.items()})
+        scored = self.backend_(
+            self.functor_, parses, holes, {t: c.boxes for t, c in choices.items()}
+        )
         numbers, log_weights = np.array(questions), np.log(weights)
         for type, (which, scores) in scored.items():
             if log_weights[which].any():
@@ -191,7 +203,9 @@ class MissingWord(Estimator):
         answers = [answer for example in batch for answer in example.answers]
         asked, totals, answered, rights = [], [], [], []
         for questions, _, choice, scores in self._scores(batch, sample=self.functor_.training):
-            columns = np.array([choice.columns.get(answers[question], -1) for question in questions])
+            columns = np.array(
+                [choice.columns.get(answers[question], -1) for question in questions]
+            )
             rows = np.flatnonzero(columns >= 0)
             scores = choice.corrected(scores, rows, columns[rows])
             asked.append(questions)
@@ -262,10 +276,12 @@ class MissingWord(Estimator):
         """What each word and phrase contributes to the word that is predicted for the hole."""
         (parse,) = self._parses([text], mark_hole)
         best = int(self._logits([parse]).argmax())
-        return self._explain(parse, self.words_[best], lambda parses: log_odds(self._logits(parses), best))
+        return self._explain(
+            parse, self.words_[best], lambda parses: log_odds(self._logits(parses), best)
+        )
 
     def diagram(self, text: Any) -> Parse:
-        """The model for one hole, as a diagram of bubbles: the context, its encoding matrix, a softmax.
+        """The model for one hole, as bubbles: the context, an encoding matrix and a softmax.
 
         ``functor_`` evaluates it to the probabilities of the ``candidates_`` of the hole's type.
         """

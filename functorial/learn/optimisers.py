@@ -7,6 +7,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from functorial.core import Arrows
+from functorial.core.embedding import Embedding
 from functorial.core.table import Table
 from functorial.learn.distributed import gather, total
 
@@ -39,18 +41,20 @@ class Rule(NamedTuple):
 
 
 def rules(
-    module: nn.Module, table_rate: float | None = None, inherited: float = DEFAULT_RATE
+    module: nn.Module, least_rate: float | None = None, inherited: float = DEFAULT_RATE
 ) -> Iterator[tuple[Tensor, Rule]]:
     """Each trainable parameter, with the learning rate of the nearest module that states one.
 
-    With ``table_rate``, every `Table` moves at least that fast, and never settles.
+    With ``least_rate``, the words' weights move at least that fast, and never settle.
     """
     rule = Rule(getattr(module, "learning_rate", inherited))
-    if isinstance(module, Table):
-        rule = Rule(max(table_rate, rule.rate)) if table_rate else Rule(rule.rate, module.settling)
+    if least_rate and isinstance(module, Table | Embedding | Arrows):
+        rule = Rule(max(least_rate, rule.rate))
+    elif isinstance(module, Table):
+        rule = Rule(rule.rate, module.settling)
     yield from ((p, rule) for p in module.parameters(recurse=False) if p.requires_grad)
     for child in module.children():
-        yield from rules(child, table_rate, rule.rate)
+        yield from rules(child, least_rate, rule.rate)
 
 
 class Adam:

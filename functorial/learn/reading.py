@@ -74,8 +74,6 @@ class Reader(Configurable):
         return Attention(names, weights.cpu().numpy())
 
 
-
-
 class MaskFiller(Reader):
     """Puts a mask token in the hole, and compares its state with the candidates' vectors."""
 
@@ -94,7 +92,7 @@ class MaskFiller(Reader):
             nn.functional.layer_norm(states.flatten(0, 1)[slots], states.shape[2:])
         )
         types = [parses[row].boxes[position].cod for row, position in holes]
-        scores = {}
+        scores: Scores = {}
         for type in dict.fromkeys(types):
             which = np.flatnonzero([own == type for own in types])
             scores[type] = (

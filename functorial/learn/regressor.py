@@ -20,7 +20,7 @@ from functorial.syntax.grammar import check_rows
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Regressor(RegressorMixin, Estimator):
-    """Fits each diagram's value to a tensor. See `Estimator` for the settings.
+    """Fits each diagram's value to a tensor. `Settings` has the other arguments.
 
     Targets of the value's size are fitted by the functor alone, and others through a linear map.
 

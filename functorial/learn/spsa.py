@@ -76,7 +76,7 @@ class Perturber:
 
     def _used(self, read: dict[nn.Module, list[Any]]) -> dict[Tensor, Tensor]:
         """Which rows of each table the losses depended on; the others' estimates are only noise."""
-        used = {}
+        used: dict[Tensor, Tensor] = {}
         for table in self.tables:
             mask = np.zeros((table.rows + 1, 1), bool)  # the last stands for the missing rows
             for rows in chain(*gather(read[table])):

@@ -150,7 +150,7 @@ class PhraseFunctor(Functor):
         return sequences[0] if single else sequences
 
     def padded(self, parses: Sequence[Parse], dropout: float = 0.0) -> Phrases:
-        """The sequences of a batch as one tensor, each token dropped with the chance ``dropout``."""
+        """A batch's sequences as one tensor, each token dropped with the chance ``dropout``."""
         if self.embedding.remembered > MAX_BOXES:
             self._forget()
         layouts = list(map(self._layout, parses))

@@ -40,7 +40,7 @@ def groups_of(parse: Parse, phrasing: Phrasing, stop_words: Collection[str]) -> 
 
 
 def _by_function(parse: Parse, phrasing: Callable[[Parse], Sequence[Sequence[str]]]) -> list[int]:
-    starts, tokens = [], []
+    starts, tokens = [], list[str]()
     for phrase in phrasing(parse):
         starts.append(len(tokens))
         tokens += phrase

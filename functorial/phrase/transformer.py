@@ -11,7 +11,7 @@ from functorial.core import noise
 from functorial.core.attention import SelfAttention
 from functorial.core.memory import shortfall
 from functorial.core.settings import Configurable
-from functorial.errors import FunctorialError, check_choice, check_count
+from functorial.errors import FunctorialError, check_chance, check_choice, check_count
 from functorial.phrase.functor import Phrases
 
 EPSILON = 0.05  # of the norms: so large that a rare word's small vector is not blown up
@@ -49,8 +49,7 @@ class Transformer(Configurable):
     ) -> None:
         check_choice("attention", attention, ("dot", "quantum"))
         check_choice("positions", positions, ("none", "sum", "concat", "relative"))
-        if not 0 <= dropout < 1:
-            raise FunctorialError(f"dropout is {dropout}; give a chance below 1")
+        check_chance("dropout", dropout)
         super().__init__(
             attention=attention, positions=positions, width=width, layers=layers, heads=heads,
             dropout=dropout, measured=measured, score=score, circuit=circuit,

@@ -38,7 +38,8 @@ class LearntAngles(nn.Module):
         self._rows: dict[Box | str, int] = {}  # of entries, and of types by their signature
 
     def grow(self, boxes: Sequence[Box], counts: Sequence[int]) -> None:
-        names, seeded = [box.name for box in boxes], np.full(len(boxes), bool(self.tilts))
+        names = [box.name for box in boxes]
+        seeded: Any = [bool(self.tilts)] * len(boxes)
         if self.tilts:
             self.words.grow(names)
         elif self.words.vectors:
@@ -61,7 +62,7 @@ class LearntAngles(nn.Module):
         return shared, own, self.words.address(box.name)
 
     def forward(self, addresses: Ints, counts: Ints, tilts: Ints) -> Tensor:
-        """Some boxes' angles in turns, end to end, given each one's count of angles and of tilts."""
+        """Some boxes' angles in turns, end to end, given their counts of angles and tilts."""
         place = ragged.ranges(np.zeros_like(counts), counts)
         firsts = addresses[:, :2].T.repeat(counts, axis=1)
         rows = np.where(firsts == MISSING, MISSING, firsts + place)
@@ -69,6 +70,6 @@ class LearntAngles(nn.Module):
         width = self.words.width
         taken = np.flatnonzero(place < (tilts if self.tilts else counts).repeat(counts))
         source = (np.arange(len(counts)).repeat(counts) * width + place % width)[taken]
-        index, source = (torch.as_tensor(i, device=angles.device) for i in (taken, source))
-        words = self.words(addresses[:, 2]).view(-1).index_select(0, source)
+        index, picked = (torch.as_tensor(i, device=angles.device) for i in (taken, source))
+        words = self.words(addresses[:, 2]).view(-1).index_select(0, picked)
         return (angles / tau).index_add(0, index, words, alpha=1 / tau if self.tilts else 1)

@@ -97,7 +97,7 @@ class Measurement(nn.Module):
         node, angles = hardware.qnode(self.qubits, measure), self.angles.tolist()
         vectors = x.detach().cpu().double().numpy()
         results = np.zeros((*x.shape[:-1], self.measured))
-        for place in zip(*vectors.any(axis=-1).nonzero(), strict=True):
+        for place in map(tuple, np.argwhere(vectors.any(axis=-1))):
             results[place] = node(vectors[place], angles[place[-1]])
         return torch.as_tensor(results).to(x)
 

@@ -174,4 +174,5 @@ class CircuitFunctor(NetworkFunctor):
             symbol = partial(sympy.Symbol, real=True)
             return np.array([symbol(f"{name}_{i}") for i in range(self.ar.circuit(box).parameters)])
 
-        return CircuitFunctor(**self._settings | {"ar": symbols})(parse)
+        settings: dict[str, Any] = self._settings | {"ar": symbols}
+        return CircuitFunctor(**settings)(parse)

@@ -90,7 +90,7 @@ class SentenceCircuit:
     def _box(self, box: Box, legs: range) -> None:
         circuit = self._circuits.circuit(box)
         places = dict(zip(legs, self._circuits.dense(box).legs, strict=True))
-        qubit = {}  # by place among the box's own, inputs first
+        qubit: dict[int, int] = {}  # by place among the box's own, inputs first
         for leg in legs[: len(box.dom.atoms) if circuit.inputs else 0]:
             qubit |= zip(places[leg], self._take(leg, len(places.pop(leg))), strict=True)
         wires = [qubit[i] for i in range(circuit.inputs)] + self._fresh(circuit.qubits - len(qubit))

@@ -9,6 +9,7 @@ import torch
 
 from functorial.core import Arrows, Network, ragged
 from functorial.core.arrows import Dims
+from functorial.core.compiler import join
 from functorial.core.given import ByHand, Given
 from functorial.core.plan import Ints
 from functorial.errors import FunctorialError
@@ -17,7 +18,7 @@ from functorial.quantum.ansatze import ghz
 from functorial.quantum.gates import record, trace
 from functorial.quantum.simulation import GateNetwork, Stages, simulate
 from functorial.syntax import Box
-from functorial.syntax.parse import STRUCTURAL
+from functorial.syntax.box import STRUCTURAL
 
 MAX_DENSE = 8  # qubits; a wider word stays a network of gates
 
@@ -62,7 +63,7 @@ word_circuit = lru_cache(maxsize=256)(WordCircuit)
 
 
 class Circuits(Arrows):
-    """Sends a box to the tensor of its circuit. An address is a circuit, a node, and the angles'."""
+    """Sends a box to its circuit's tensor. An address is a circuit, a node, and the angles'."""
 
     def __init__(
         self, dims: Dims, ansatz: Any, layers: int, ar: ByHand | None, vectors: Any
@@ -143,21 +144,21 @@ class Circuits(Arrows):
         flat, _ = self._angles(addresses[firsts[order]])
         groups = list(zip([self._circuits[n] for n in numbers], counts.tolist(), strict=True))
         sizes = [circuit.parameters * count for circuit, count in groups]
+        parts: list[Any] = []
         if torch.is_tensor(flat):
             pairs = zip(groups, flat.split(sizes), strict=True)
             angles = [own.view(count, circuit.parameters) for (circuit, count), own in pairs]
             parts = simulate([circuit.form for circuit, _ in groups], angles)
-            joined = torch.cat([part.flatten() for part in parts])
         else:
-            parts = []
-            for (circuit, count), own in zip(groups, np.split(flat, np.cumsum(sizes)[:-1]), strict=True):
+            for (circuit, count), own in zip(
+                groups, np.split(flat, np.cumsum(sizes)[:-1]), strict=True
+            ):
                 rows = [circuit.gates.symbolic(row, circuit.dense) for row in np.split(own, count)]
                 parts.append(np.array(rows))
-            joined = np.concatenate([part.ravel() for part in parts])
         box_starts = np.empty(len(firsts), np.int64)
         box_starts[order] = ragged.starts(np.repeat([part.shape[1] for part in parts], counts))
         starts = box_starts[np.cumsum(node == 0) - 1]
         for number, (circuit, _) in zip(numbers, groups, strict=True):
             if not circuit.dense:
                 starts[circuit_of == number] += circuit.starts[node[circuit_of == number]]
-        return joined, starts
+        return join([part.flatten() for part in parts]), starts

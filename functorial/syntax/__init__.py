@@ -1,10 +1,11 @@
 """Grammars, and the diagrams that they give to texts."""
 
+from functorial.syntax.box import HOLE, Box
 from functorial.syntax.ccg import Category, Derivation
 from functorial.syntax.grammar import Grammar
 from functorial.syntax.imports import as_parse, read_auto
 from functorial.syntax.lexicon import Lexicon
-from functorial.syntax.parse import HOLE, Analysis, Box, Parse
+from functorial.syntax.parse import Analysis, Parse
 from functorial.syntax.readers import BagOfWords, WordSequence
 from functorial.syntax.types import Type
 

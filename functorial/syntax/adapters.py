@@ -43,7 +43,11 @@ def as_grammar(value: Any) -> Grammar:
 
 
 def parse_rows(
-    grammar: Grammar, rows: Any, skip: bool = False, prepare: Callable[[str], str] = str, first: int = 0
+    grammar: Grammar,
+    rows: Any,
+    skip: bool = False,
+    prepare: Callable[[str], str] = str,
+    first: int = 0,
 ) -> list[Any]:
     """A parse for each text or diagram. With ``skip``, None for a row that has none.
 

@@ -48,7 +48,9 @@ def derivations(
             lefts = cells[start][middle] = {c: _best(items, k) for c, items in lefts.items()}
             for stop, rights in cells[middle].items():
                 _combine(lefts, rights, row.setdefault(stop, {}))
-    found = [item for c, items in cells[0].get(n, {}).items() if _matches(target, c) for item in items]
+    found = [
+        item for c, items in cells[0].get(n, {}).items() if _matches(target, c) for item in items
+    ]
     return [(-item.cost, item.tree) for item in _best(found, k)]
 
 

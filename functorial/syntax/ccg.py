@@ -15,7 +15,8 @@ from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar
 
 from functorial.errors import FunctorialError, brief
-from functorial.syntax.parse import Analysis, Box, Parse
+from functorial.syntax.box import Box
+from functorial.syntax.parse import Analysis, Parse
 from functorial.syntax.types import Type
 from functorial.syntax.wiring import Wiring
 

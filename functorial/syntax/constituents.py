@@ -19,8 +19,8 @@ def spans_of(parse: Parse) -> list[Span]:
     """(label, start, stop) over ``parse.words``, parents first.
 
     >>> from functorial import Grammar
-    >>> spans_of(Grammar.load("animals").parse("sleek otters in rivers eat clams"))
-    [('S', 0, 6), ('NP', 0, 4), ('NP', 0, 2), ('PP', 2, 4), ('NP', 3, 4), ('VP', 4, 6), ('NP', 5, 6)]
+    >>> spans_of(Grammar.load("animals").parse("sleek otters in rivers swim"))
+    [('S', 0, 5), ('NP', 0, 4), ('NP', 0, 2), ('PP', 2, 4), ('NP', 3, 4)]
     """
     owner = [i for i, box in enumerate(parse.boxes) for _ in box.legs]
     atoms = [atom for box in parse.boxes for atom in box.legs]
@@ -58,5 +58,8 @@ def spans_of(parse: Parse) -> list[Span]:
             takes_noun = parse.boxes[box].cod.endswith("n.l")
             spans.append((_LABELS.get(rest, "PP" if takes_noun else "X"), position[box], last + 1))
         if up < 0 or parse.boxes[up].cod != "n n.l":  # a noun phrase is flat, as in a treebank
-            spans.append((_LABELS.get(Type.of(atoms[leg] for leg in sorted(upward)), "X"), first, last + 1))
-    return sorted(reversed(spans), key=lambda span: (span[1], -span[2]))
+            spans.append(
+                (_LABELS.get(Type.of(atoms[leg] for leg in sorted(upward)), "X"), first, last + 1)
+            )
+    spans.reverse()  # so that of two with the same words, the parent stays first
+    return sorted(spans, key=lambda span: (span[1], -span[2]))

@@ -8,7 +8,8 @@ from discopy import rigid
 from discopy.grammar import pregroup
 
 from functorial.errors import FunctorialError
-from functorial.syntax.parse import Box, Parse
+from functorial.syntax.box import Box
+from functorial.syntax.parse import Parse
 from functorial.syntax.types import Atom
 
 

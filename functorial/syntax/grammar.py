@@ -14,7 +14,8 @@ import regex
 
 from functorial.errors import FunctorialError, brief, check_choice, listing
 from functorial.files import Corpus, read
-from functorial.syntax.parse import HOLE, Box, Parse
+from functorial.syntax.box import HOLE, Box
+from functorial.syntax.parse import Parse
 
 # The class behind each `kind` that a manifest or a saved model may name.
 KINDS = {

@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from functorial.errors import FunctorialError, brief
+from functorial.syntax.box import Box
 from functorial.syntax.ccg import Category, Derivation
-from functorial.syntax.parse import Analysis, Box, Parse
+from functorial.syntax.parse import Analysis, Parse
 from functorial.syntax.types import Atom, Type
 from functorial.syntax.wiring import Wiring
 
@@ -156,12 +157,11 @@ def _add(wiring: Wiring, box: Any, inputs: list[int]) -> Sequence[int]:
     if "Swap" in classes:
         return inputs[::-1]
     if "Spider" in classes:
-        dom, cod = _atoms(box.dom), _atoms(box.cod)
-        if not dom and not cod:  # the dimension, which a loop has too
+        if not box.dom and not box.cod:  # the dimension, which a loop has too
             start, stop = wiring.wire(*_atoms(box.typ if hasattr(box, "typ") else box.type))
             wiring.join([start], [stop])
             return []
-        return wiring.add(Box.spider(dom, cod), inputs)
+        return wiring.add(Box.spider(_atoms(box.dom), _atoms(box.cod)), inputs)
 
     # A turned or daggered box is the upright one, with its legs read in another order.
     order, upright, conjugate = list(range(len(box.dom) + len(box.cod))), box, False
@@ -184,7 +184,8 @@ def _add(wiring: Wiring, box: Any, inputs: list[int]) -> Sequence[int]:
 
 def _check_plain(box: Any) -> None:
     classes = _classes(box)
-    if classes & {"Sum", "Bubble", "Frame"} or ("Spider" in classes and getattr(box, "phase", 0)):
+    phase = getattr(box, "phase", None) if "Spider" in classes else None
+    if phase or classes & {"Sum", "Bubble", "Frame"}:
         raise FunctorialError(f"cannot interpret the {type(box).__name__} {brief(str(box))}")
 
 

@@ -12,10 +12,11 @@ from typing import Any
 from unicodedata import normalize
 
 from functorial.errors import FunctorialError, brief, check_count, listing
+from functorial.syntax.box import HOLE, Box
 from functorial.syntax.categorial import derivations
 from functorial.syntax.ccg import Category, Derivation
 from functorial.syntax.grammar import Grammar, check_text
-from functorial.syntax.parse import HOLE, Box, Parse
+from functorial.syntax.parse import Parse
 from functorial.syntax.pregroup import Reduction, reductions, remainder
 from functorial.syntax.types import Type
 
@@ -37,7 +38,9 @@ class Lexicon(Grammar):
     ('n', 'n.r s n.l', 'n')
     """
 
-    def __init__(self, words: Mapping[str, Any], sentence: str | Sequence[str] | None = None) -> None:
+    def __init__(
+        self, words: Mapping[str, Any], sentence: str | Sequence[str] | None = None
+    ) -> None:
         if not isinstance(words, Mapping) or not words:
             raise FunctorialError(f"a lexicon maps words to their types; got {brief(words)}")
         listed = {word: _weighted(word, entries) for word, entries in words.items()}
@@ -176,7 +179,9 @@ class Lexicon(Grammar):
 
 def _weighted(owner: str, entries: Any) -> dict[str, float]:
     names = list(entries) if isinstance(entries, list | tuple | Mapping) else [entries]
-    if not names or not all(isinstance(name, str) and name.replace("@", " ").split() for name in names):
+    if not names or not all(
+        isinstance(name, str) and name.replace("@", " ").split() for name in names
+    ):
         raise FunctorialError(
             f"give {brief(owner)} a type such as 'n.r s', or a list of them, not {brief(entries)}"
         )
@@ -187,17 +192,25 @@ def _weighted(owner: str, entries: Any) -> dict[str, float]:
 
 
 @lru_cache(maxsize=1 << 14)  # sentences with the same entries share their structures
-def _structures(entries: tuple[Entries, ...], targets: tuple[Any, ...], k: int) -> list[tuple[float, Structure]]:
+def _structures(
+    entries: tuple[Entries, ...], targets: tuple[Any, ...], k: int
+) -> list[tuple[float, Structure]]:
     search: Any = derivations if isinstance(targets[0], Category) else reductions
     return next(filter(None, (search(entries, target, k) for target in targets)), [])
 
 
 @lru_cache(maxsize=1 << 14)
 def _options(
-    before: tuple[Entries, ...], hole: Entries, after: tuple[Entries, ...], targets: tuple[Any, ...], k: int
+    before: tuple[Entries, ...],
+    hole: Entries,
+    after: tuple[Entries, ...],
+    targets: tuple[Any, ...],
+    k: int,
 ) -> list[tuple[float, Structure]]:
     """The best structures for each entry that the hole can have."""
-    return [found for entry in hole for found in _structures((*before, (entry,), *after), targets, k)]
+    return [
+        found for entry in hole for found in _structures((*before, (entry,), *after), targets, k)
+    ]
 
 
 def _fill(structure: Structure, words: Sequence[str], log_weight: float = 0.0) -> Parse:

@@ -9,61 +9,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import chain
 from operator import index
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from functorial.errors import FunctorialError, brief
-from functorial.syntax.types import SENTENCE, UNIT, Atom, Type
+from functorial.syntax.box import COERCE, HOLE, MERGE, Box
+from functorial.syntax.types import SENTENCE, UNIT, Type
 
 if TYPE_CHECKING:
     from functorial.syntax.ccg import Derivation
-
-HOLE = "___"
-STRUCTURAL = COERCE, MERGE, START = "<coerce>", "<merge>", "<start>"
-"""The boxes that grammars add, which have a value even where a user's functor gives none."""
-
-
-class Box(NamedTuple):
-    """A box from ``dom`` to ``cod``. Its legs are the wires of ``dom``, then those of ``cod``.
-
-    A *word* is a token of the text, and a plain *box* is any other operation that a functor
-    gives a value. A *spider* forces all its legs to agree. A *conjugate* is the complex
-    conjugate of the box with the same name and type, which is how a dagger is stored.
-    A *bubble* holds a diagram and a function ``inside``, and is that function of its value.
-    A *context* is a word with its own tensor taken out: its last leg is where that would plug in.
-    """
-
-    name: str
-    cod: Type
-    dom: Type = UNIT
-    kind: Literal["word", "box", "spider", "conjugate", "bubble", "context"] = "word"
-    inside: tuple[Parse, Callable[[Any], Any]] | None = None
-
-    @staticmethod
-    @lru_cache(maxsize=1 << 17)
-    def word(name: str, cod: str) -> Box:
-        """A word. The parses of a corpus share these, which keeps them small."""
-        if not isinstance(name, str):
-            raise FunctorialError(f"a word is a string, not {brief(name)}")
-        return Box(name, Type(cod))
-
-    @staticmethod
-    def spider(dom: Iterable[Atom], cod: Iterable[Atom]) -> Box:
-        return Box("", Type.of(cod), Type.of(dom), "spider")
-
-    @property
-    def legs(self) -> tuple[Atom, ...]:
-        return self.dom.atoms + self.cod.atoms
-
-    @property
-    def signature(self) -> str:
-        """``cod`` alone, or ``dom -> cod`` for a box with inputs."""
-        return f"{self.dom} -> {self.cod}".rstrip() if self.dom else self.cod
-
-    def __str__(self) -> str:
-        return f"{brief(self.name)} of type {self.signature!r}"
 
 
 @dataclass(frozen=True)
@@ -116,9 +71,13 @@ class Parse:
     def __new__(
         cls, words: Sequence[str], types: Sequence[str], cups: Iterable[Sequence[int]] = ()
     ) -> Parse:
-        if isinstance(words, str) or isinstance(types, str) or len(words) != len(types):
-            raise FunctorialError(f"give one type for each word: {brief(words)}, {brief(types)}")
-        boxes = tuple(map(Box.word, words, types))
+        try:
+            if isinstance(words, str) or isinstance(types, str) or len(words) != len(types):
+                raise TypeError
+            boxes, cups = tuple(map(Box.word, words, types)), list(cups)
+        except TypeError:
+            given = ", ".join(map(brief, (words, types, cups)))
+            raise FunctorialError(f"give words, a type for each, and cups; got {given}") from None
         atoms = [atom for box in boxes for atom in box.cod.atoms]
         free = dict(enumerate(atoms))
         joined: list[int] = []
@@ -256,13 +215,17 @@ class Parse:
         """Two diagrams side by side. The second may be DisCoPy's or lambeq's."""
         other, inputs, outputs, joined = self._beside(other)
         ends = (*self.inputs, *inputs, *self.outputs, *outputs, *joined)
-        return Parse.unchecked(self.boxes + other.boxes, ends, self.dom @ other.dom, self.cod @ other.cod)
+        return Parse.unchecked(
+            self.boxes + other.boxes, ends, self.dom @ other.dom, self.cod @ other.cod
+        )
 
     def __rshift__(self, other: Any) -> Parse:
         """This diagram with its outputs plugged into the other's inputs."""
         other, inputs, outputs, joined = self._beside(other)
         if other.dom != self.cod:
-            raise FunctorialError(f"{self!r} ends in {self.cod!r}, but {other!r} takes {other.dom!r}")
+            raise FunctorialError(
+                f"{self!r} ends in {self.cod!r}, but {other!r} takes {other.dom!r}"
+            )
         ends = (*self.inputs, *outputs, *joined, *chain(*zip(self.outputs, inputs, strict=True)))
         return Parse.unchecked(self.boxes + other.boxes, ends, self.dom, other.cod)
 
@@ -273,14 +236,15 @@ class Parse:
 
         other = as_parse(other)
         inputs, outputs, joined = (
-            [len(self.ends) + leg for leg in legs] for legs in (other.inputs, other.outputs, chain(*other.cups))
+            [len(self.ends) + leg for leg in legs]
+            for legs in (other.inputs, other.outputs, chain(*other.cups))
         )
         return other, inputs, outputs, [*chain(*self.cups), *joined]
 
     def bubble(
         self, function: Callable[[Any], Any], name: str = "", cod: str | None = None
     ) -> Parse:
-        """This diagram inside a bubble, whose value is a torch function of the diagram's.
+        """This diagram inside a bubble, whose value is a torch function of its own.
 
         The bubble has the same type, or ends in ``cod`` if the function changes the shape.
         """
@@ -338,11 +302,11 @@ class Parse:
     def __repr__(self) -> str:
         return f"<Parse {brief(' '.join(self.words))}: {Box('', self.cod, self.dom).signature}>"
 
-    def draw(self, weights: Sequence[float] | None = None) -> Any:
-        """A picture, with ``save`` for SVG, PNG or TikZ. ``weights``, one a box, shade the boxes."""
+    def draw(self, weights: Any = None, spans: Any = None) -> Any:
+        """A picture, with ``save`` for SVG, PNG or TikZ. See `functorial.syntax.drawing.draw`."""
         from functorial.syntax.drawing import draw
 
-        return draw(self, weights)
+        return draw(self, weights, spans)
 
     def _repr_svg_(self) -> str:
         return self.draw().svg

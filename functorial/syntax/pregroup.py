@@ -35,7 +35,9 @@ class _Edge(NamedTuple):
     weight: float
 
 
-def reductions(entries: Sequence[Weighted], target: Type, k: int = 1) -> list[tuple[float, Reduction]]:
+def reductions(
+    entries: Sequence[Weighted], target: Type, k: int = 1
+) -> list[tuple[float, Reduction]]:
     """The ``k`` reductions to the target whose entries weigh most, with their log weights.
 
     Among equals, earlier entries and shorter cups come first.

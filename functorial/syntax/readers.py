@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 from unicodedata import normalize
 
+from functorial.syntax.box import START, Box
 from functorial.syntax.grammar import Grammar
-from functorial.syntax.parse import START, Box, Parse
+from functorial.syntax.parse import Parse
 from functorial.syntax.types import SENTENCE, UNIT, Type
 
 

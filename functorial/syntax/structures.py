@@ -1,9 +1,9 @@
 """A probability for each structure: a diagram without its words.
 
 A stretch of boxes is labelled with the types of the legs that it leaves open. A rule makes a label
-from one box, or from two labels by joining some of their legs. That is a context-free grammar, whose
-rules are counted from a corpus. A rule's probability depends on the label, and less and less, as
-evidence thins, on the label of the stretch beside it.
+from one box, or from two labels by joining some of their legs. That is a context-free grammar,
+whose rules are counted from a corpus. A rule's probability depends on the label and, as far as the
+counts allow, on the label of the stretch beside it.
 """
 
 from __future__ import annotations
@@ -17,12 +17,13 @@ from math import exp, inf, log
 from random import Random
 from typing import Any
 
-from functorial.syntax.parse import HOLE, Box, Parse
+from functorial.syntax.box import HOLE, Box
+from functorial.syntax.parse import Parse
 from functorial.syntax.types import UNIT, Type
 from functorial.syntax.wiring import Wiring
 
 MAX_BOXES = 120  # a longer structure is given no probability
-ROOT = "<root>"
+ROOT, ANY = "<root>", "<any>"  # neighbours
 Rule = tuple[Any, ...]  # a box's (name, cod, dom, kind), or (left label, right label, joins)
 
 
@@ -34,8 +35,8 @@ def skeleton(parse: Parse) -> Parse:
 
 @dataclass(frozen=True)
 class Structures:
-    """``counts`` has (label, neighbour, rule, count) rows, ``lengths`` counts the sentences by their
-    number of words, and ``output`` is their type.
+    """``counts`` has (label, neighbour, rule, count) rows, ``lengths`` counts the sentences by
+    their number of words, and ``output`` is their type.
 
     >>> from functorial import Grammar
     >>> tiny = Grammar({"cats": "n", "big": "n n.l", "nap": "n.r s"})
@@ -61,15 +62,15 @@ class Structures:
         return Structures([(*use, count) for use, count in counts.items()], dict(lengths), output)
 
     @cached_property
-    def _tables(self) -> dict[tuple[str, str | None], dict[Rule, float]]:
+    def _tables(self) -> dict[tuple[str, str], dict[Rule, float]]:
         """The probabilities of the rules for a label and its neighbour, or any neighbour."""
-        counts: dict[tuple[str, str | None], dict[Rule, float]] = defaultdict(lambda: defaultdict(float))
+        counts: dict[tuple[str, str], dict[Rule, float]] = defaultdict(lambda: defaultdict(float))
         for label, neighbour, rule, count in self.counts:
             counts[label, neighbour][rule] += count
-            counts[label, None][rule] += count
+            counts[label, ANY][rule] += count
         tables = {}
         for (label, neighbour), own in counts.items():
-            usual, doubt = counts[label, None], 0 if neighbour is None else len(own)  # Witten-Bell
+            usual, doubt = counts[label, ANY], 0 if neighbour == ANY else len(own)  # Witten-Bell
             seen, total = sum(own.values()), sum(usual.values())
             tables[label, neighbour] = {
                 rule: (own.get(rule, 0) + doubt * count / total) / (seen + doubt)
@@ -78,7 +79,7 @@ class Structures:
         return tables
 
     def _rules(self, label: str, neighbour: str) -> dict[Rule, float]:
-        return self._tables.get((label, neighbour)) or self._tables.get((label, None), {})
+        return self._tables.get((label, neighbour)) or self._tables.get((label, ANY), {})
 
     def log_probability(self, parse: Parse) -> float:
         """That of the parse's structure, summed over the ways in which the rules make it."""
@@ -105,7 +106,9 @@ class Structures:
         total = sum(self.lengths.values())
         mean = sum(n * count for n, count in self.lengths.items()) / total + 1
         spread = words * log(mean / (mean + 1)) - log(mean + 1)
-        return (log(self.lengths[words] + exp(spread)) if words in self.lengths else spread) - log(total + 1)
+        return (log(self.lengths[words] + exp(spread)) if words in self.lengths else spread) - log(
+            total + 1
+        )
 
     def sample(self, random: Random) -> Parse:
         """A structure of at most `MAX_BOXES` boxes, with a hole for every word."""
@@ -136,10 +139,16 @@ class _Chart:
     def __init__(self, parse: Parse) -> None:
         self.boxes = skeleton(parse).boxes
         self.firsts = list(accumulate((len(box.legs) for box in self.boxes), initial=0))
-        self.names = [f"{'^' * (i < len(b.dom.atoms))}{leg}" for b in self.boxes for i, leg in enumerate(b.legs)]
+        self.names = [
+            f"{'^' * (i < len(b.dom.atoms))}{leg}"
+            for b in self.boxes
+            for i, leg in enumerate(b.legs)
+        ]
         self.partner = dict(parse.cups) | {j: i for i, j in parse.cups}
         self.open = cache(self._open)
-        self.label = cache(lambda start, stop: " ".join(self.names[leg] for leg in self.open(start, stop)))
+        self.label = cache(
+            lambda start, stop: " ".join(self.names[leg] for leg in self.open(start, stop))
+        )
 
     def _open(self, start: int, stop: int) -> list[int]:
         legs = range(self.firsts[start], self.firsts[stop])
@@ -161,7 +170,9 @@ class _Chart:
         starts: list[int] = []
         for stop in range(1, len(self.boxes) + 1):
             starts.append(stop - 1)
-            while len(starts) > 1 and (stop == len(self.boxes) or self.split(*starts[-2:], stop)[2]):
+            while len(starts) > 1 and (
+                stop == len(self.boxes) or self.split(starts[-2], starts[-1], stop)[2]
+            ):
                 made[starts[-2], stop] = starts[-1]
                 starts.pop()
         waiting = [(0, len(self.boxes), ROOT)]

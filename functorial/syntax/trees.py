@@ -7,7 +7,8 @@ from typing import Any
 from nltk import Tree
 
 from functorial.errors import FunctorialError
-from functorial.syntax.parse import Analysis, Box, Parse
+from functorial.syntax.box import Box
+from functorial.syntax.parse import Analysis, Parse
 from functorial.syntax.types import SENTENCE
 from functorial.syntax.wiring import Wiring
 
@@ -53,8 +54,8 @@ def from_nltk(tree: Any) -> Parse:
             tags.append(parent)
             return wiring.add(Box.word(str(node), "s"))
         label, start, place, ends = str(node.label()), len(tokens), len(spans), []
-        is_tag = len(node) == 1 and not isinstance(node[0], Tree) and label not in _PHRASES
-        name = label if is_tag else re.split("[-=]", label)[0]
+        name = re.split("[-=]", label)[0]
+        is_tag = len(node) == 1 and not isinstance(node[0], Tree) and name not in _PHRASES
         for child in [] if label == "-NONE-" else node:
             ends += visit(child, label if is_tag else "")
             if len(ends) == 2:

@@ -11,7 +11,8 @@
 from collections.abc import Iterable, Sequence
 from itertools import chain, count
 
-from functorial.syntax.parse import Box, Parse
+from functorial.syntax.box import Box
+from functorial.syntax.parse import Parse
 from functorial.syntax.types import UNIT, Atom, Type
 
 

@@ -12,7 +12,7 @@ from functorial.core.functor import as_batch, basic_types
 from functorial.core.given import ByHand
 from functorial.errors import FunctorialError, check_count
 from functorial.syntax import Box
-from functorial.syntax.parse import STRUCTURAL
+from functorial.syntax.box import STRUCTURAL
 from functorial.tensor.given import GivenTensors
 
 TOLERANCE = 1e-5

@@ -10,14 +10,14 @@ from functorial.core import Arrows, NetworkFunctor
 from functorial.core.functor import basic_types
 from functorial.core.given import ByHand
 from functorial.core.interpreter import NUMBERS, SEMIRINGS, Semiring
-from functorial.tensor.networks import EncodingNetwork
-from functorial.tensor.positive import Positive
 from functorial.core.vectors import as_setting
 from functorial.errors import FunctorialError, check_choice, check_count, listing
 from functorial.syntax import Box, Type
 from functorial.tensor.forms import FORMS
 from functorial.tensor.given import GivenTensors
 from functorial.tensor.matrices import REMEDY, EncodingMatrices
+from functorial.tensor.networks import EncodingNetwork
+from functorial.tensor.positive import Positive
 
 
 class TensorFunctor(NetworkFunctor):
@@ -73,7 +73,14 @@ class TensorFunctor(NetworkFunctor):
             arrows = GivenTensors(dims, ar, ring)
             ar = arrows.given.source
         super().__init__(
-            arrows, ob=ob, ar=ar, form=form, rank=rank, max_dense=max_dense, vectors=vectors, semiring=semiring
+            arrows,
+            ob=ob,
+            ar=ar,
+            form=form,
+            rank=rank,
+            max_dense=max_dense,
+            vectors=vectors,
+            semiring=semiring,
         )
         self.semiring = ring
 

@@ -12,7 +12,7 @@ from functorial.core.given import ByHand, Given
 from functorial.core.interpreter import NUMBERS, Semiring
 from functorial.core.plan import Ints
 from functorial.syntax import Box
-from functorial.syntax.parse import STRUCTURAL
+from functorial.syntax.box import STRUCTURAL
 from functorial.tensor.forms import copy_positions
 
 

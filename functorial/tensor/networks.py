@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import log
 from typing import Any
 
 import numpy as np
@@ -14,15 +15,14 @@ from functorial.core.embedding import Embedding
 from functorial.core.plan import Ints
 from functorial.core.table import MISSING, Table
 from functorial.core.vectors import as_setting
-from functorial.errors import check_count
+from functorial.errors import check_chance, check_count
 from functorial.syntax import Box
 from functorial.tensor.forms import copy_positions
 from functorial.tensor.roles import Roles, roles
 
 WORD = -1  # in an address, in place of a role's shape
-import os
-
-TUNE = dict(spread=0.01, rate=0.02, prate=0.002, pspread=0.0, maps=0.001, net=0.001, types=0.002)
+SPREAD = 0.007  # of a role's first weights; equal roles could not tell a subject from an object
+LEAK, GAIN = 0.003, 30  # a positive matrix's first off-diagonal entries, and how fast they move
 
 
 class Factorised(Arrows):
@@ -35,7 +35,7 @@ class Factorised(Arrows):
     def __init__(self, dims: Dims, rank: int | None) -> None:
         super().__init__(dims)
         self.rank = rank or max([1, *(dim for wire in dims.values() for dim in wire)])
-        self.maps, self.types = Table(self.rank), Table(self.rank)
+        self.maps, self.types = Table(self.rank, quiet=True), Table(self.rank, quiet=True)
         self._roles: dict[str, Roles] = {}  # by signature
         self._type_rows: dict[str, int] = {}
         self._role_rows: dict[str, int] = {}
@@ -60,7 +60,7 @@ class Factorised(Arrows):
                 if name not in self._role_rows:
                     self._role_rows[name] = self.maps.rows + rows
                     rows += -(-network.size(node) // self.rank)
-        self.maps.append(torch.zeros(rows, self.rank))
+        self.maps.append(SPREAD * torch.randn(rows, self.rank))
 
     def addresses(self, box: Box) -> Sequence[tuple[int, ...]]:
         network, names = self.roles(box)
@@ -80,7 +80,7 @@ class Factorised(Arrows):
 
     def matrices(self, identities: Tensor, weights: Tensor) -> Tensor:
         """The entries of the roles' tensors, from those of their copy tensors and their weights."""
-        return identities + weights
+        raise NotImplementedError
 
     def tensors(self, addresses: Ints) -> tuple[Tensor, Ints]:
         is_word = addresses[:, 0] == WORD
@@ -106,22 +106,17 @@ class Factorised(Arrows):
 
 
 class Encoded(Factorised):
-    """A word's vector is 1, plus its embedding, plus a hidden layer of that and of its type."""
+    """A word's vector departs from 1 by its embedding, its type's, and a hidden layer of both."""
 
     def __init__(self, dims: Dims, settings: "EncodingNetwork") -> None:
         super().__init__(dims, settings.rank)
-        self.learning_rate = TUNE["net"]
-        self.maps.learning_rate = TUNE["maps"]
-        self.types.learning_rate = TUNE["types"]
-        self.words = Embedding(
-            self.rank,
-            TUNE["spread"],
-            TUNE["rate"],
-            settings.vectors,
-            TUNE["prate"],
-            TUNE["pspread"],
-        )
-        self.gates = Table(settings.hidden)
+        self.positive = settings.positive
+        self.learning_rate = 0.0005
+        self.maps.learning_rate = 0.0005 if self.positive else 0.0002
+        spread, projection_rate = (0.01, 0.01) if self.positive else (0.05, 0.005)
+        self.words = Embedding(self.rank, spread, 0.03, settings.vectors, projection_rate)
+        self.dropout = settings.dropout
+        self.gates = Table(settings.hidden, quiet=True)
         generator = torch.Generator().manual_seed(0)
         self.inward = nn.Parameter(
             torch.randn(self.rank, settings.hidden, generator=generator) / self.rank**0.5
@@ -142,11 +137,15 @@ class Encoded(Factorised):
     def vectors(self, types: Ints, first: Ints, second: Ints) -> Tensor:
         distinct, places = ragged.distinct(types)
         index = torch.as_tensor(places, device=self._like.device)
-        words = self.words(first)
+        words = self.words(first, self.dropout if self.training else 0)
         hidden = self.gates(distinct).index_select(0, index).addmm_(words, self.inward).relu_()
-        return ((1 + self.types(distinct)).index_select(0, index) + words).addmm_(
-            hidden, self.outward
-        )
+        shift = (self.types(distinct).index_select(0, index) + words).addmm_(hidden, self.outward)
+        return shift.exp() if self.positive else 1 + shift
+
+    def matrices(self, identities: Tensor, weights: Tensor) -> Tensor:
+        if self.positive:
+            return torch.where(identities > 0, weights, GAIN * weights + log(LEAK)).exp()
+        return identities + weights
 
 
 @dataclass(frozen=True)
@@ -158,6 +157,8 @@ class EncodingNetwork:
     Args:
         rank: The size of a word's vector; by default the largest dimension.
         hidden: The size of the hidden layer.
+        positive: Whether every entry is positive. That classifies better, and fills holes worse.
+        dropout: The chance of dropping an entry of a word's embedding in a training step.
         vectors: The pretrained vectors that it starts from (see `Vectors.load`), or None.
 
     >>> from functorial import Grammar, TensorFunctor
@@ -168,11 +169,14 @@ class EncodingNetwork:
 
     rank: int | None = None
     hidden: int = 64
+    positive: bool = False
+    dropout: float = 0.3
     vectors: Any = "english"
 
     def __post_init__(self) -> None:
         check_count("rank", 1 if self.rank is None else self.rank)
         check_count("hidden", self.hidden)
+        check_chance("dropout", self.dropout)
         object.__setattr__(self, "vectors", as_setting(self.vectors))
 
     def arrows(self, dims: Dims) -> Arrows:

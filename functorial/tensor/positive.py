@@ -1,6 +1,7 @@
 """Words as non-negative tensors, so that a diagram's value is a mass of probability."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,11 +13,12 @@ from functorial.core.arrows import Dims
 from functorial.core.plan import Ints
 from functorial.core.table import MISSING, Table
 from functorial.syntax import HOLE, Box
-from functorial.syntax.parse import STRUCTURAL
+from functorial.syntax.box import STRUCTURAL
 from functorial.tensor.networks import Factorised
 
 ANY, NO_WORD = -2, -3  # in an address, a hole and a box that is not a word
-TUNE = dict(spread=0.5, rate=0.1, maps=0.1, diag=2.0, unlisted=-6.0, own=0.1)
+UNLISTED = -4.0  # the affinity of a word for a type that it was never seen with
+HEAD_START = 7.0  # of a word in the state that it is dealt
 
 
 class Emissions(Factorised):
@@ -28,13 +30,14 @@ class Emissions(Factorised):
 
     def __init__(self, dims: Dims, settings: "Positive") -> None:
         super().__init__(dims, settings.rank)
-        self.learning_rate = TUNE["maps"]
-        self.unlisted = -torch.inf if settings.closed else TUNE["unlisted"]
+        self.learning_rate = 0.2
+        self.unlisted = -torch.inf if settings.closed else UNLISTED
         self.words, self.affinities = Table(self.rank), Table(1)
-        self.words.learning_rate = TUNE["rate"]
-        self.affinities.learning_rate = TUNE["own"]
+        self.words.learning_rate = 0.1
+        self.affinities.learning_rate = 0.05
         self.names: dict[str, int] = {}
         """The row of each word."""
+        self._boxes: list[Box] = []  # by affinity
         self._entries = np.zeros((2, 0), np.int64)  # the type's and the word's row, by affinity
 
     def grow(self, boxes: Sequence[Box]) -> None:
@@ -42,12 +45,27 @@ class Emissions(Factorised):
         words = [box for box in boxes if not _is_fixed(box)]
         for box in words:
             self.names.setdefault(box.name, len(self.names))
-        self.words.append(
-            TUNE["spread"] * torch.randn(len(self.names) - self.words.rows, self.rank)
-        )
+        self.words.append(0.3 * torch.randn(len(self.names) - self.words.rows, self.rank))
         self.affinities.append(torch.zeros(len(words), 1))
+        self._boxes += words
         entries = [(self._type_rows[box.signature], self.names[box.name]) for box in words]
         self._entries = np.hstack([self._entries, np.reshape(entries, (-1, 2)).T]).astype(np.int64)
+
+    @torch.no_grad()
+    def start(self, counts: Mapping[Box, int]) -> None:
+        """Start from a corpus's counts, with the words dealt out among the hidden states.
+
+        From a start where all states are alike, training would come to use only a few.
+        """
+        totals: Counter[str] = Counter()
+        for box in self._boxes:
+            totals[box.name] += counts.get(box, 0)
+        (words,), (affinities,) = self.words.parameters(), self.affinities.parameters()
+        alone = self.rank // 2  # the commonest words have a state each
+        for place, (name, _) in enumerate(totals.most_common()):
+            state = place if place < alone else alone + place % (self.rank - alone)
+            words[self.names[name], state] += HEAD_START
+        affinities[:, 0] = words.new_tensor([counts.get(box, 0) + 0.5 for box in self._boxes]).log()
 
     def word_address(self, box: Box) -> tuple[int, int]:
         if _is_fixed(box):
@@ -55,7 +73,7 @@ class Emissions(Factorised):
         return ANY if box.name == HOLE else self.names.get(box.name, MISSING), 0
 
     def matrices(self, identities: Tensor, weights: Tensor) -> Tensor:
-        return (TUNE["diag"] * identities + weights).exp()
+        return weights.exp()
 
     def emissions(self, types: Ints) -> tuple[Tensor, Tensor, Tensor]:
         """For distinct types, the exponentials: [words, rank], [types, rank] and [types, words]."""
@@ -65,15 +83,14 @@ class Emissions(Factorised):
         cells = place[self._entries[0, listed]], self._entries[1, listed]
         affinities = self._like.new_full((len(types), self.words.rows), self.unlisted)
         affinities[cells] = self.affinities(listed)[:, 0]
-        return (
-            self.words(np.arange(self.words.rows)).exp(),
-            self.types(types).exp(),
-            affinities.exp(),
-        )
+        words = self.words(np.arange(self.words.rows))
+        return words.exp(), self.types(types).exp(), affinities.exp()
 
     def masses(self, hole: Box, context: Tensor) -> Tensor:
         """[words]: the value of a diagram with each word in a hole that has this context."""
-        words, by_type, affinities = self.emissions(np.array([self._type_rows.get(hole.signature, MISSING)]))
+        words, by_type, affinities = self.emissions(
+            np.array([self._type_rows.get(hole.signature, MISSING)])
+        )
         return affinities[0] * (words @ (by_type[0] * context))
 
     def vectors(self, types: Ints, first: Ints, second: Ints) -> Tensor:

@@ -34,7 +34,9 @@ def roles(box: Box, wires: list[tuple[int, ...]], rank: int) -> Roles:
     arguments = [i for i in range(len(atoms)) if i not in gives and i not in mirror]
     kind = f"{'' if head is None else atoms[head].name}/{len(arguments)}{'>' * bool(box.dom)}"
 
-    dims, nodes, legs, names = [rank], [(0,)], [], []
+    dims, names = [rank], []
+    nodes: list[tuple[int, ...]] = [(0,)]
+    legs: list[tuple[int, ...]] = []
     for leg, (atom, wire) in enumerate(zip(atoms, wires, strict=True)):
         if mirror.get(leg, leg) < leg:
             legs.append(legs[mirror[leg]])

@@ -78,7 +78,9 @@ def test_two_processes_give_the_single_process_result(tmp_path):
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
-    launch = f"-m torch.distributed.run --nproc-per-node 2 --master-addr 127.0.0.1 --master-port {port}"
+    launch = (
+        f"-m torch.distributed.run --nproc-per-node 2 --master-addr 127.0.0.1 --master-port {port}"
+    )
     subprocess.run([sys.executable, *launch.split(), __file__, tmp_path], check=True, timeout=300)
     for rank in range(2):
         results = json.loads((tmp_path / f"{rank}.json").read_text())

@@ -31,13 +31,17 @@ def test_attention_is_torch_s():
     x, causal = torch.rand(2, 3, 8), torch.ones(3, 3, dtype=torch.bool).triu(1)
     padding = torch.tensor([[False, False, True], [False] * 3])
     expected = theirs(x, x, x, padding, attn_mask=causal, average_attn_weights=False)
-    torch.testing.assert_close((ours(x, padding, causal), ours.weights(x, padding, causal)), expected)
+    torch.testing.assert_close(
+        (ours(x, padding, causal), ours.weights(x, padding, causal)), expected
+    )
 
 
 @pytest.mark.parametrize("attention", ["dot", "quantum"])
 @pytest.mark.parametrize("positions", POSITIONS)
 def test_it_learns_ignores_padding_and_saves(attention, positions, tmp_path):
-    clf = classifier(backend=Transformer(attention, positions=positions, width=12, heads=2)).fit(X, Y)
+    clf = classifier(backend=Transformer(attention, positions=positions, width=12, heads=2)).fit(
+        X, Y
+    )
     assert clf.score(X, Y) == 1
     clf.save(tmp_path)
     alone = np.vstack([learn.load(tmp_path).predict_proba([text]) for text in X[:3]])
@@ -46,7 +50,10 @@ def test_it_learns_ignores_padding_and_saves(attention, positions, tmp_path):
 
 @pytest.mark.parametrize("positions", POSITIONS)
 def test_only_positions_tell_word_orders_apart(positions):
-    texts, backend = ["dogs chase cats", "cats chase dogs"], Transformer(positions=positions, dropout=0)
+    texts, backend = (
+        ["dogs chase cats", "cats chase dogs"],
+        Transformer(positions=positions, dropout=0),
+    )
     clf = classifier(PhraseFunctor("none"), backend, grammar="bag-of-words", epochs=400)
     gap = np.diff(clf.fit(texts, [0, 1]).predict_proba(texts)[:, 1]).item()
     assert abs(gap) < 1e-5 if positions == "none" else gap > 0.5
@@ -82,7 +89,9 @@ def test_an_encoder_s_states_are_its_model_s_at_any_length(encoder_folder):
     bag = Grammar.load("bag-of-words")
     model = AutoModel.from_pretrained(encoder_folder)
     states = model(torch.tensor([[2, 8, 5, 6, 4, 3]])).last_hidden_state[0].detach()
-    short, long, empty = Encoder(encoder_folder)(bag.parse_all(["fine films ___", "dull " * 60, ""]))
+    short, long, empty = Encoder(encoder_folder)(
+        bag.parse_all(["fine films ___", "dull " * 60, ""])
+    )
     expected = torch.stack([states[1], states[2:4].mean(dim=0), states[4]])
     torch.testing.assert_close(short, expected, atol=2e-3, rtol=0)
     assert len(long) == 60 and long.any(dim=1).all() and len(empty) == 0
@@ -92,7 +101,11 @@ def test_missing_words_through_a_mask():
     animals = Grammar.load("animals")
     texts = ["otters eat clams", "owls eat mice", "goats eat clover", "owls hoot", "goats bleat"]
     lm = learn.MissingWord(PhraseFunctor(), grammar=animals, random_state=0).fit(texts)
-    assert lm.predict(["otters eat ___", "___ eat mice", "goats ___"]).tolist() == ["clams", "owls", "bleat"]
+    assert lm.predict(["otters eat ___", "___ eat mice", "goats ___"]).tolist() == [
+        "clams",
+        "owls",
+        "bleat",
+    ]
 
 
 def test_attention_is_plotted():
@@ -110,7 +123,9 @@ def test_the_default_classifier_adds_naive_bayes(tmp_path):
     framed = [f"EDGE {text} EDGE" for text in X]
     counter = CountVectorizer(ngram_range=(1, 2), binary=True).fit(framed)
     counts = counter.transform(framed)[:, counter.get_feature_names_out() != "edge"]
-    expected = counts @ MultinomialNB().fit(counts, Y).feature_log_prob_.T / np.sqrt(counts.sum(axis=1))
+    expected = (
+        counts @ MultinomialNB().fit(counts, Y).feature_log_prob_.T / np.sqrt(counts.sum(axis=1))
+    )
     np.testing.assert_allclose(clf.bayes_.scores(clf.grammar_.parse_all(X)), expected, rtol=1e-5)
     clf.save(tmp_path)
     np.testing.assert_array_equal(learn.load(tmp_path).predict_proba(X), clf.predict_proba(X))

@@ -21,7 +21,8 @@ def seeded():
 
 
 @pytest.mark.parametrize(
-    ("size", "measured", "circuit"), [(64, 1, staircase), (12, 2, staircase), (1, 1, ring), (8, 3, ring)]
+    ("size", "measured", "circuit"),
+    [(64, 1, staircase), (12, 2, staircase), (1, 1, ring), (8, 3, ring)],
 )
 def test_measurements_and_gradients_are_pennylane_s(size, measured, circuit):
     ours = Measurement(size, 2, measured, circuit).double()
@@ -63,7 +64,10 @@ def test_zero_rows_and_masks():
 
 
 def test_the_same_weights_run_with_shots():
-    layer, x = Measurement(6, 2, measured=2), torch.randn(2, 2, 6) * torch.tensor([1, 0])[:, None, None]
+    layer, x = (
+        Measurement(6, 2, measured=2),
+        torch.randn(2, 2, 6) * torch.tensor([1, 0])[:, None, None],
+    )
     exact = layer(x)
     layer.hardware = Hardware(shots=20_000)
     assert 0 < (layer(x) - exact).abs().max() < 0.03

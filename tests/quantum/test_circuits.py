@@ -1,5 +1,7 @@
 """Amplitudes against lambeq and PennyLane."""
 
+from itertools import pairwise
+
 import lambeq
 import numpy as np
 import pennylane as qml
@@ -159,7 +161,7 @@ def mine(angles, wires, layers):
     for wire in wires:
         qml.Rot(next(angles), 0.3 - 2 * shared, next(angles), wire)
         qml.T(wire)
-    for pair in zip(wires, wires[1:], strict=False):
+    for pair in pairwise(wires):
         qml.IsingXY(shared, pair)
         qml.CY(pair)
 

@@ -76,7 +76,7 @@ def test_a_circuit_draws_itself():
 
 def test_no_survivor_and_too_many_qubits_are_said():
     Q = CircuitFunctor({"n": 1, "s": 1}, hardware=Hardware(shots=3))
-    with pytest.raises(FunctorialError, match="no shot of .* survived post-selection"):
+    with pytest.raises(FunctorialError, match=r"no shot of .* survived post-selection"):
         Q.probabilities(chain(9))
     with pytest.raises(FunctorialError, match="limited to 28"):
         Q.probabilities(chain(40))

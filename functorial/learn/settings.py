@@ -1,0 +1,117 @@
+"""The settings that all tasks have, and what they mean for the optimiser."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from numbers import Real
+from os import PathLike
+from typing import Any, NamedTuple
+
+from sklearn.base import BaseEstimator
+from torch import Tensor, nn
+
+from functorial.core import Functor
+from functorial.errors import FunctorialError, brief, check_choice, check_count
+from functorial.learn.optimisers import Rule, rules
+from functorial.learn.spsa import SPSA
+
+VALIDATE_FROM = 1000  # rows; fewer are too few to spare, and too few to judge by
+MOST_HELD_OUT = 5000
+
+
+class Defaults(NamedTuple):
+    """A task's choices, for its data, of what the settings leave open."""
+
+    least_rate: float | None = None
+    """The least learning rate of the words' weights."""
+    l2: float = 0.0
+    noise: float = 0.0
+    steps: int = 300
+    """The least number of steps."""
+
+
+@dataclass(eq=False, repr=False)
+class Settings(BaseEstimator):
+    """The settings of every task.
+
+    Args:
+        functor: What to train. `fit` trains a copy, ``functor_``, extended with the data's words.
+        backend: What reads the functor's values: a `Transformer` for phrases, or your own module.
+        grammar: What parses texts: a `Grammar`, its name or path, or a lambeq reader or parser.
+        epochs: The most passes over the data. By default at least 20, and enough for a few
+            hundred steps (2,000 of SPSA).
+        batch_size: The number of texts in a step.
+        optimiser: "adam", "spsa" or an `SPSA`. By default Adam, or SPSA on quantum hardware.
+        learning_rate: Adam's. By default each part of the model has its own.
+        l1: The penalty on the absolute values of the functor's weights that a step moves.
+        l2: The penalty on their squares.
+        noise: The size of the Gaussian noise on the words' weights in each step, a regulariser.
+        validation_fraction: The share of the rows that is held out, to stop at the best epoch.
+            By default a tenth, up to 5,000, if there are at least 1,000 rows.
+        patience: How many epochs in a row may fail to lower the held-out loss.
+        on_error: With "skip", `fit` leaves out rows that do not parse and lists them in
+            ``skipped_``. Prediction never skips a row.
+        callbacks: Functions of the estimator and an epoch's record, called after each epoch.
+            One that returns True stops the training.
+        checkpoint: A file that `fit` keeps its state in until it ends. The same fit resumes there.
+        device: Where to train; by default where the functor is.
+        verbose: Whether to show progress; by default on a terminal or in a notebook.
+        random_state: The seed of the new weights, the split and the shuffling.
+    """
+
+    functor: Any = None
+    _: KW_ONLY
+    backend: Any = None
+    grammar: Any = "english"
+    epochs: int | None = None
+    batch_size: int = 64
+    optimiser: str | SPSA | None = None
+    learning_rate: float | None = None
+    l1: float = 0.0
+    l2: float | None = None
+    noise: float | None = None
+    validation_fraction: float | None = None
+    patience: int = 3
+    on_error: str = "raise"
+    callbacks: Sequence[Callable[[Any, dict[str, float]], Any]] = ()
+    checkpoint: str | PathLike[str] | None = None
+    device: Any = None
+    verbose: bool | None = None
+    random_state: Any = None
+
+    def _check_settings(self) -> None:
+        if not isinstance(self.functor, Functor | None):
+            raise FunctorialError(f"functor must be a Functor, not {brief(self.functor)}")
+        check_count("epochs", self.epochs or 0, least=0)
+        check_count("batch_size", self.batch_size)
+        check_count("patience", self.patience)
+        if not isinstance(self.optimiser, SPSA):
+            check_choice("optimiser", self.optimiser, (None, "adam", "spsa"))
+        check_choice("on_error", self.on_error, ("raise", "skip"))
+        for name in "learning_rate", "l1", "l2", "noise", "validation_fraction":
+            value, limit = getattr(self, name), 1 if name == "validation_fraction" else math.inf
+            if value is not None and not (isinstance(value, Real) and 0 <= float(value) < limit):
+                raise FunctorialError(f"{name} is {brief(value)}; give a number in [0, {limit})")
+
+    def _rules(self, functor: nn.Module, head: nn.Module, defaults: Defaults) -> dict[Tensor, Rule]:
+        l2 = defaults.l2 if self.l2 is None else self.l2
+        chosen = {}
+        for part, penalties in (functor, (self.l1, l2)), (head, (0, 0)):
+            for parameter, rule in rules(part, defaults.least_rate):
+                rule = rule if self.learning_rate is None else Rule(self.learning_rate)
+                chosen[parameter] = Rule(rule.rate, rule.settling, *penalties)
+        return chosen
+
+    def _held_out(self, rows: int) -> int:
+        if self.validation_fraction is not None:
+            return min(math.ceil(self.validation_fraction * rows), rows - 1)
+        return min(rows // 10, MOST_HELD_OUT) if rows >= VALIDATE_FROM else 0
+
+    def _gains(self, functor: nn.Module) -> SPSA | None:
+        """SPSA's settings, if it is the optimiser."""
+        if isinstance(self.optimiser, SPSA):
+            return self.optimiser
+        on_hardware = getattr(functor, "hardware", None) is not None
+        if on_hardware and self.optimiser == "adam":
+            raise FunctorialError("hardware gives no gradients; train with optimiser='spsa'")
+        return SPSA() if on_hardware or self.optimiser == "spsa" else None

@@ -1,0 +1,145 @@
+"""Large corpora, explanations, and every pairing of grammar, functor and task."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+from functorial import (
+    CircuitFunctor,
+    FunctorialError,
+    Grammar,
+    PhraseFunctor,
+    TensorFunctor,
+    Transformer,
+    learn,
+)
+from functorial.learn import candidates, corpus
+from functorial.syntax import Box
+from functorial.tensor import EncodingNetwork
+
+topics = Grammar.load("topics")
+X, Y = (column[:40] for column in topics.corpus())
+OB = {"n": 4, "s": 2}
+FUNCTORS = {
+    "matrices": lambda: TensorFunctor(OB),
+    "network": lambda: TensorFunctor({"n": 8, "s": 8}, EncodingNetwork()),
+    "circuits": lambda: CircuitFunctor({"n": 1, "s": 1}),
+    "phrases": lambda: PhraseFunctor(width=16),
+}
+PREGROUP = {box.name: str(box.cod) for box in topics.entries}
+
+
+@pytest.mark.parametrize("task", ["classify", "regress", "fill"])
+@pytest.mark.parametrize("functor", FUNCTORS)
+@pytest.mark.parametrize(
+    "grammar", [PREGROUP, "topics", "english", "bag-of-words", "word-sequence"]
+)
+def test_every_pairing_learns_saves_and_explains(grammar, functor, task, tmp_path):
+    kind = {"classify": learn.Classifier, "regress": learn.Regressor, "fill": learn.MissingWord}[
+        task
+    ]
+    y = {"classify": Y[:8], "regress": [float(label == "music") for label in Y[:8]], "fill": None}[
+        task
+    ]
+    model = kind(FUNCTORS[functor](), grammar=grammar, epochs=12, random_state=0).fit(X[:8], y)
+    assert model.history_[-1]["loss"] < model.history_[0]["loss"]
+    text = "farmers water ___" if task == "fill" else "farmers water roses"
+    model.save(tmp_path)
+    np.testing.assert_array_equal(learn.load(tmp_path).predict([text]), model.predict([text]))
+    explanation = model.explain(text)
+    assert [word for word, _ in explanation.words] == text.split()
+    assert np.isfinite([x for _, x in explanation.words + explanation.phrases]).all()
+
+
+def test_an_explanation_is_the_fall_in_log_odds():
+    texts, labels = ["a fine film", "a dull film", "a fine plot", "a dull plot"], [1, 0, 1, 0]
+    clf = learn.Classifier(TensorFunctor(OB), epochs=20, random_state=0).fit(texts, labels)
+    explanation = clf.explain("a fine film")
+    with_word, without = clf.predict_proba(
+        ["a fine film", clf.grammar_.parse(texts[0]).replaced(1, "zzz")]
+    )
+    fall = np.log(with_word[1] / with_word[0]) - np.log(without[1] / without[0])
+    assert explanation.outcome == 1
+    assert max(explanation.words, key=lambda pair: pair[1]) == (
+        "fine",
+        pytest.approx(fall, rel=1e-4),
+    )
+    assert explanation.phrases[0][0] == "a fine film" and "<svg" in explanation._repr_svg_()
+
+
+def test_a_file_is_read_in_shards(tmp_path, monkeypatch):
+    monkeypatch.setattr(corpus, "SHARD", 16)
+    path = tmp_path / "corpus.txt"
+    path.write_bytes(("\ufeff" + "\r\n".join([*X[:20], "", *X[20:]])).encode())
+    assert [line for read in corpus.shards(path) for line in read()] == X
+    lm = learn.MissingWord(TensorFunctor(OB), grammar="bag-of-words", epochs=5).fit(path)
+    assert set(lm.words_) == {word for text in X for word in text.split()}
+    assert lm.history_[-1]["loss"] < lm.history_[0]["loss"]
+    with pytest.raises(FunctorialError, match="a list of texts, or a UTF-8 file"):
+        lm.fit("farmers water roses")
+
+
+def test_a_sample_of_candidates_estimates_the_whole_sum():
+    scores = torch.randn(1, 9000, generator=torch.Generator().manual_seed(0))
+    whole, sums = candidates.Choice([Box.word(str(i), "n") for i in range(9000)]), []
+    for seed in range(50):
+        part = whole.sample(["8000", "5"], seed)
+        kept = scores[:, [int(box.name) for box in part.boxes]]
+        sums.append(
+            part.corrected(kept, np.array([0]), np.array([part.columns["8000"]])).exp().sum()
+        )
+    assert len(part.boxes) < 2100 and np.mean(sums) == pytest.approx(
+        scores.exp().sum().item(), rel=0.02
+    )
+
+
+def quick(functor=None, **settings):
+    return learn.Classifier(
+        functor or TensorFunctor(OB), grammar=topics, epochs=30, random_state=0, **settings
+    )
+
+
+def test_pipelines_cross_validation_and_columns():
+    frame = pd.DataFrame({"text": [text.upper() for text in X], "label": Y}, index=range(100, 140))
+    pipeline = make_pipeline(FunctionTransformer(lambda column: column.str.lower()), quick())
+    assert (
+        cross_val_score(pipeline, frame["text"], frame["label"].astype("category"), cv=2).mean()
+        > 0.7
+    )
+    expected = quick().fit(X, Y).predict_proba(X)
+    np.testing.assert_array_equal(
+        quick().fit(np.array(X), np.array(Y)).predict_proba(frame["text"]), expected
+    )
+
+
+def test_hugging_face_columns():
+    data = pytest.importorskip("datasets").Dataset.from_dict({"text": X, "label": Y})
+    assert quick().fit(data["text"], data["label"]).score(data["text"], data["label"]) == 1
+
+
+def test_a_search_over_a_functor_s_settings_in_two_processes():
+    grid = {"functor__phrasing": ["b2t", "none"], "backend__layers": [0]}
+    search = GridSearchCV(quick(PhraseFunctor(), backend=Transformer()), grid, cv=2, n_jobs=2).fit(
+        X, Y
+    )
+    best = search.best_estimator_
+    assert search.best_score_ > 0.7 and not best.backend_.transformer.layers
+    assert best.functor_.phrasing == search.best_params_["functor__phrasing"]
+    assert not hasattr(clone(best), "functor_")
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize("functor", FUNCTORS)
+def test_training_on_cuda(functor, tmp_path):
+    clf = quick(FUNCTORS[functor](), device="cuda").fit(X, Y)
+    clf.save(tmp_path)
+    np.testing.assert_allclose(
+        learn.load(tmp_path).predict_proba(X), clf.predict_proba(X), atol=1e-3
+    )
+    lm = learn.MissingWord(FUNCTORS[functor](), grammar=topics, epochs=3, device="cuda").fit(X)
+    assert lm.functor_.device.type == "cuda" and lm.history_[-1]["loss"] < lm.history_[0]["loss"]
