@@ -21,7 +21,7 @@ ENGLISH = Grammar.load("english")
 
 
 def network(width: int = 32) -> TensorFunctor:
-    return TensorFunctor({"n": width, "s": width}, EncodingNetwork(positive=True, dropout=0))
+    return TensorFunctor({"n": width, "s": width}, EncodingNetwork(positive=True))
 
 
 @cache

@@ -16,6 +16,7 @@ PUBLIC = {
     "functorial.quantum": "Hardware QuantumSelfAttention",
     "functorial.phrase": "Encoder",
     "functorial.learn": "Classifier Regressor MissingWord LanguageModel DisCoWord SPSA load",
+    "functorial.learn.distributed": "parse_all",
     "functorial.learn.settings": "Settings",
     "functorial.learn.estimator": "Estimator",
     "functorial.files": "read",

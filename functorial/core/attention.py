@@ -33,6 +33,10 @@ class SelfAttention(nn.Module):
     ) -> Tensor:
         queries, keys, values, scale = self._heads(x)
         bias = _bias(key_padding_mask, attn_mask, x)
+        narrower = self.head_size - keys.shape[-1]
+        if narrower > 0 and not (bias is not None and bias.requires_grad):
+            # The fused kernel wants one size; it cannot train a bias, so then it is not used.
+            queries, keys = (nn.functional.pad(side, (0, narrower)) for side in (queries, keys))
         mixed = scaled_dot_product_attention(queries, keys, values, bias, scale=scale)
         return self.outward(mixed.transpose(1, 2).flatten(2))
 

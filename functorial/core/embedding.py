@@ -40,6 +40,8 @@ class Embedding(nn.Module):
         self.table = Table(width, settling=2)  # or common words would drown the rest in noise
         self.table.learning_rate = rate
         self.vectors = None if vectors is None else Vectors.load(vectors)
+        self.dropout = 0.0
+        """The chance of dropping an entry. The training loop sets this."""
         self.projection = None
         if self.vectors is not None and projection_rate is not None:
             self.learning_rate = projection_rate
@@ -81,15 +83,15 @@ class Embedding(nn.Module):
             self._waiting.append(word)
         return self._addresses[word]
 
-    def forward(self, addresses: Ints, dropout: float = 0.0) -> Tensor:
+    def forward(self, addresses: Ints) -> Tensor:
         """The vectors at these addresses, and zeros for the `MISSING` ones."""
         if self.vectors is None:
-            return noise.dropout(self.table(addresses), addresses, dropout)
+            return noise.dropout(self.table(addresses), addresses, self.dropout)
         self._look_up(self.vectors)
         own = self.table(rows := self._own[addresses])
         fixed = torch.from_numpy(self._pretrained.take(addresses, axis=0)).to(own)
         total = own + fixed if self.projection is None else own.addmm(fixed, self.projection)
-        return noise.dropout(total, rows, dropout)
+        return noise.dropout(total, rows, self.dropout)
 
     def _look_up(self, vectors: Vectors) -> None:
         """Fill the rows of the waiting words. The last row stays empty, for `MISSING`."""

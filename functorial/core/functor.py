@@ -1,6 +1,7 @@
 """What all functors share: settings, a vocabulary that grows, and taking diagrams in any form."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from html import escape
 from typing import Any, Self, TypeVar
 
 from functorial.core.settings import Configurable
@@ -59,6 +60,18 @@ class Functor(Configurable):
         for block in self._blocks:
             functor._add_block(block)
         return functor
+
+    def _repr_html_(self) -> str:
+        """The settings, and the known words of the commonest types."""
+        by_type: dict[str, list[str]] = {}
+        for box in self.vocabulary:
+            by_type.setdefault(box.signature or "any", []).append(box.name)
+        commonest = sorted(by_type.items(), key=lambda item: -len(item[1]))[:12]
+        rows = [(name, brief(value)) for name, value in self._settings.items() if value is not None]
+        rows += [("weights", f"{sum(parameter.numel() for parameter in self.parameters()):,}")]
+        rows += [(f"words of type {type}", listing(words)) for type, words in commonest]
+        cells = "".join(f"<tr><th>{escape(a)}</th><td>{escape(b)}</td></tr>" for a, b in rows)
+        return f"<table><caption>{type(self).__name__}</caption>{cells}</table>"
 
     def get_extra_state(self) -> dict[str, Any]:
         blocks = [[[b.name, str(b.cod), str(b.dom)] for b in block] for block in self._blocks]

@@ -18,6 +18,7 @@ from functorial.learn.estimator import Estimator
 from functorial.learn.explanation import Explanation, log_odds
 from functorial.learn.fillers import pool
 from functorial.learn.heads import Born, make_head
+from functorial.learn.ranking import Ranking
 from functorial.learn.reading import Attention, Reader
 from functorial.syntax import Parse
 from functorial.syntax.grammar import check_rows
@@ -168,6 +169,11 @@ class Classifier(ClassifierMixin, Estimator):
 
     def _logits(self, parses: Sequence[Parse]) -> Tensor:
         return self._scores(parses) / self.temperature_ + self.bayes_weight_ * self._counted(parses)
+
+    def top(self, text: Any, k: int = 5) -> Ranking:
+        """The ``k`` likeliest labels of one text, with their probabilities."""
+        chances = self.predict_proba([text])[0]
+        return Ranking.of(self.classes_.tolist(), chances, k)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The likeliest label of each row."""

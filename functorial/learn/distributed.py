@@ -14,6 +14,9 @@ import torch.distributed as dist
 from torch import Tensor
 
 from functorial.errors import FunctorialError
+from functorial.syntax import Parse
+from functorial.syntax.adapters import as_grammar, parse_rows
+from functorial.syntax.grammar import check_rows
 
 T = TypeVar("T")
 
@@ -52,6 +55,12 @@ def sharded(work: Callable[[Sequence[Any], int], list[T]], rows: Sequence[Any]) 
             raise part
         results += part
     return results
+
+
+def parse_all(grammar: Any, texts: Any) -> list[Parse]:
+    """One parse for each text, on every process, each having parsed a share of them."""
+    grammar = as_grammar(grammar)
+    return sharded(lambda part, first: parse_rows(grammar, part, first=first), check_rows(texts))
 
 
 def synchronise(tensors: Sequence[Tensor]) -> None:

@@ -235,6 +235,7 @@ class Estimator(Settings):
             epochs=epochs,
             patience=self.patience,
             noise=noise,
+            dropout=defaults.dropout,
             random=random,
             verbose=self.verbose,
             after_epoch=lambda record: True in [call(self, record) for call in self.callbacks],

@@ -20,7 +20,7 @@ from functorial.syntax import Parse
 class Born(Configurable):
     """Class scores from the logarithms of the normalised squares of a value.
 
-    With an entry for each class, they start as the Born rule. More entries are shared out among
+    With an entry for each class, they start as the Born rule. Many more are shared out among
     the classes by learnt weights, and more classes start as intervals of a line. A scalar is read
     as a truth value, by its own square.
     """
@@ -30,7 +30,7 @@ class Born(Configurable):
     def __init__(self, size: int, classes: int) -> None:
         super().__init__(size=size, classes=classes)
         weight, bias = torch.eye(classes, size), torch.zeros(classes)
-        self.mixes = size > classes
+        self.mixes = size >= 2 * classes
         if self.mixes:
             weight = 4.0 * (torch.arange(size) % classes == torch.arange(classes)[:, None])
         if classes > size:
@@ -103,6 +103,8 @@ def make_filler(functor: Any, backend: Any, example: Parse) -> nn.Module:
         raise FunctorialError(f"{type(functor).__name__} fills holes without a backend")
     size = int(functor.plan(example).sizes[-1])
     if hasattr(functor, "probabilities"):
+        if functor.hardware is not None:
+            raise FunctorialError("holes are filled by exact simulation; leave the hardware out")
         return BornFiller(size)
     return ContextFiller(size, length=max(2.5, getattr(functor.ar, "rank", 0) ** 0.5 / 2))
 

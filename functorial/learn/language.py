@@ -20,6 +20,7 @@ from functorial.errors import FunctorialError, brief, check_chance, check_count
 from functorial.learn.estimator import Estimator
 from functorial.learn.explanation import Explanation, explain
 from functorial.learn.fillers import pool
+from functorial.learn.ranking import Ranking
 from functorial.learn.settings import Defaults
 from functorial.syntax import HOLE, Box, Lexicon, Parse, Type
 from functorial.syntax.box import START
@@ -197,7 +198,7 @@ class LanguageModel(Estimator):
         """Each word's and phrase's log-probability given the rest of the text."""
         return explain(self._parses([text])[0], "this text", self.score_samples, blank=HOLE)
 
-    def top(self, text: Any, k: int = 5) -> list[tuple[str, float]]:
+    def top(self, text: Any, k: int = 5) -> Ranking:
         """The likeliest fillings of all the holes together, with their joint probabilities.
 
         A filling is its words, with spaces between. Several holes are filled by a beam search.
@@ -213,7 +214,7 @@ class LanguageModel(Estimator):
             beam = [
                 (words, p, _fill(readings, words[-1])) for words, p, readings in options[:width]
             ]
-        return [(" ".join(words), float(chance)) for words, chance, _ in beam[:k]]
+        return Ranking((" ".join(words), float(chance)) for words, chance, _ in beam[:k])
 
     def sample(self, n: int = 1, template: Any = None, random_state: Any = None) -> list[str]:
         """Grammatical sentences, free or with a template's holes filled. None has an "<unk>"."""

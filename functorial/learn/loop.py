@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from tqdm.auto import tqdm
 
 from functorial.core import noise
+from functorial.core.embedding import Embedding
 from functorial.core.table import Table
 from functorial.errors import FunctorialError
 from functorial.learn import distributed
@@ -45,6 +46,7 @@ class Loop:
     patience: int
     """How many epochs in a row may fail to lower the held-out loss. Each halves the steps."""
     noise: float
+    dropout: float
     random: np.random.Generator
     verbose: bool | None
     after_epoch: Callable[[dict[str, float]], bool]
@@ -87,11 +89,13 @@ class Loop:
         before = [] if self.judge else [p.detach().clone() for p in self.optimiser.rules]
         self.model.train()
         total = weights = 0.0
-        pace = self._pace()
+        pace, modules = self._pace(), list(self.model.modules())
+        tables = [module for module in modules if isinstance(module, Table)]
+        embeddings = [module for module in modules if isinstance(module, Embedding)]
         for step, batch in enumerate(self.batches(self.random), start=1):
             self._step, weight = step, self.weight(batch)
             torch.default_generator.manual_seed(int(self.random.integers(2**62)))
-            with _training(self.model, self.noise):
+            with _training(tables, embeddings, self.noise, self.dropout):
                 total += weight * self.optimiser.step(self._objective(batch, weight), pace)
             weights += weight
             bar.update()
@@ -153,13 +157,18 @@ class Loop:
 
 
 @contextmanager
-def _training(model: nn.Module, size: float) -> Iterator[None]:
-    """Give the model's tables sparse gradients and noise, for one step."""
-    tables = [module for module in model.modules() if isinstance(module, Table)]
+def _training(
+    tables: list[Table], embeddings: list[Embedding], size: float, dropout: float
+) -> Iterator[None]:
+    """Sparse gradients, noise and dropout, for one step. Outside it, a functor is exact."""
     try:
         for table in tables:
             table.sparse, table.noise = True, (size, noise.draw()) if size else None
+        for embedding in embeddings:
+            embedding.dropout = dropout
         yield
     finally:
         for table in tables:
             table.sparse, table.noise = False, None
+        for embedding in embeddings:
+            embedding.dropout = 0.0

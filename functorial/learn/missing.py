@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from functorial.core import Functor, noise
-from functorial.errors import FunctorialError, brief, check_count, listing
+from functorial.errors import FunctorialError, brief, listing
 from functorial.learn.batching import chunks
 from functorial.learn.candidates import Candidates, Choice
 from functorial.learn.corpus import SHARD, shards
@@ -21,6 +21,7 @@ from functorial.learn.estimator import PREDICTION_BATCH, Estimator
 from functorial.learn.explanation import Explanation, log_odds
 from functorial.learn.fillers import ContextFiller, pool
 from functorial.learn.heads import make_filler
+from functorial.learn.ranking import Ranking
 from functorial.learn.settings import VALIDATE_FROM, Defaults
 from functorial.phrase import PhraseFunctor
 from functorial.syntax import HOLE, Box, Parse, Type
@@ -107,8 +108,12 @@ class MissingWord(Estimator):
         arrows = getattr(self.functor_, "ar", None)
         if isinstance(arrows, EncodingMatrices):
             holes = self._weight(examples)
-            return Defaults(0.1 if holes < VALIDATE_FROM else 0.05, 0.25 / holes, 0.15, steps=600)
-        return Defaults(0.003) if isinstance(arrows, Encoded) else super()._defaults(examples)
+            return Defaults(
+                0.1 if holes < VALIDATE_FROM else 0.05, l2=0.25 / holes, noise=0.15, steps=600
+            )
+        if isinstance(arrows, Encoded):
+            return Defaults(0.003, dropout=0.3)
+        return super()._defaults(examples)
 
     def _shard(self, read: Callable[[], list[str]], first: int) -> list[Example]:
         parses = self._parse_together(read(), first=first)
@@ -255,11 +260,10 @@ class MissingWord(Estimator):
         best = [column for part in self._probabilities(X) for column in part.argmax(axis=1)]
         return self.words_[best]
 
-    def top(self, text: Any, k: int = 5) -> list[tuple[str, float]]:
+    def top(self, text: Any, k: int = 5) -> Ranking:
         """The ``k`` likeliest words for one text's hole, with their probabilities."""
-        row = self.predict_proba([text])[0]
-        best = np.argsort(-row, kind="stable")[: check_count("k", k)]
-        return [(self.words_[i], float(row[i])) for i in best if row[i] > 0]
+        chances = self.predict_proba([text])[0]
+        return Ranking.of(self.words_.tolist(), chances, k)
 
     def score(self, X: Any, y: Any) -> float:
         """The share of holes whose answer is predicted."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -38,6 +38,8 @@ class Rule(NamedTuple):
     """After this many updates, a row's steps shrink as the square root of their number."""
     l1: float = 0.0
     l2: float = 0.0
+    by_row: bool = False
+    """Whether it is a block of a `Table`."""
 
 
 def rules(
@@ -52,49 +54,72 @@ def rules(
         rule = Rule(max(least_rate, rule.rate))
     elif isinstance(module, Table):
         rule = Rule(rule.rate, module.settling)
+    rule = rule._replace(by_row=isinstance(module, Table))
     yield from ((p, rule) for p in module.parameters(recurse=False) if p.requires_grad)
     for child in module.children():
         yield from rules(child, least_rate, rule.rate)
 
 
 class Adam:
-    """Adam, with each row on its own clock, and penalties on the rows that it moves."""
+    """Adam, with each row of a table on its own clock, and penalties on the rows that it moves.
+
+    The other parameters move as one flat vector for each rule, which saves many small operations.
+    """
 
     BETAS, EPSILON = (0.9, 0.999), 1e-8
 
     def __init__(self, rules: dict[Tensor, Rule]) -> None:
         self.rules = rules
-        self.moments = {}
-        for parameter in rules:
-            weights = torch.atleast_1d(real(parameter.detach()))
-            age = weights.new_zeros((len(weights), 1) if weights.dim() == 2 else ())
-            self.moments[parameter] = torch.zeros_like(weights), torch.zeros_like(weights), age
+        groups: dict[Any, list[Tensor]] = {}
+        for parameter, rule in rules.items():
+            key = id(parameter) if rule.by_row else (rule, parameter.dtype)
+            groups.setdefault(key, []).append(parameter)
+        self._groups = []
+        for group in groups.values():
+            weights = group[0].detach() if rules[group[0]].by_row else _flat(group)
+            age = weights.new_zeros(*weights.shape[:-1], 1)
+            self._groups.append(
+                (group, [torch.zeros_like(weights), torch.zeros_like(weights), age])
+            )
 
     def state(self) -> list[Tensor]:
-        return [tensor for moments in self.moments.values() for tensor in moments]
+        return [tensor for _, moments in self._groups for tensor in moments]
 
     def step(self, objective: Callable[[], Tensor], pace: float = 1.0) -> float:
         """Take one step down the objective, ``pace`` times the usual size; return its value."""
         loss, parameters = objective(), list(self.rules)
         value = summed(loss)
-        grads: Sequence[Tensor | None] = [None] * len(parameters)
+        found: Sequence[Tensor | None] = [None] * len(parameters)
         if loss.requires_grad:
-            grads = torch.autograd.grad(loss, parameters, allow_unused=True)
+            found = torch.autograd.grad(loss, parameters, allow_unused=True)
         with torch.no_grad():
-            for parameter, grad in zip(parameters, total(grads, parameters), strict=True):
-                if grad is not None:
-                    self._update(parameter, grad, pace)
+            grads = dict(zip(parameters, total(found, parameters), strict=True))
+            for group, moments in self._groups:
+                if not self.rules[group[0]].by_row:
+                    self._update_together(group, [grads[p] for p in group], pace, moments)
+                elif (grad := grads[group[0]]) is not None:
+                    self._update_rows(group[0], grad, pace, moments)
         return value
 
-    def _update(self, parameter: Tensor, grad: Tensor, pace: float) -> None:
-        weights, rule = torch.atleast_1d(real(parameter)), self.rules[parameter]
-        whole = [weights, *self.moments[parameter]]
-        if not grad.is_sparse:
-            return self._move(real(grad.resolve_conj()), rule, pace, *whole)
+    def _update_together(
+        self, group: list[Tensor], grads: list[Tensor | None], pace: float, moments: list[Tensor]
+    ) -> None:
+        pairs = zip(group, grads, strict=True)
+        grad = _flat([torch.zeros_like(p) if own is None else own.to_dense() for p, own in pairs])
+        weights, targets = _flat(group), list(map(real, group))
+        self._move(grad, self.rules[group[0]], pace, weights, *moments)
+        for target, moved in zip(targets, weights.split([t.numel() for t in targets]), strict=True):
+            target.copy_(moved.view_as(target))
+
+    def _update_rows(self, table: Tensor, grad: Tensor, pace: float, moments: list[Tensor]) -> None:
+        rule, whole = self.rules[table], [table, *moments]
+        if not grad.is_sparse:  # as from a regulariser that reads the whole table
+            return self._move(grad, rule, pace, *whole)
         rows, places = grad._indices()[0].unique(return_inverse=True)
         taken = [tensor.index_select(0, rows) for tensor in whole]
-        summed = torch.zeros_like(taken[0]).index_add_(0, places, grad._values())
-        self._move(summed, rule, pace, *taken)
+        self._move(
+            torch.zeros_like(taken[0]).index_add_(0, places, grad._values()), rule, pace, *taken
+        )
         for tensor, moved in zip(whole, taken, strict=True):
             tensor.index_copy_(0, rows, moved)
 
@@ -116,3 +141,7 @@ class Adam:
 
 def real(tensor: Tensor) -> Tensor:
     return torch.view_as_real(tensor) if tensor.is_complex() else tensor
+
+
+def _flat(tensors: Sequence[Tensor]) -> Tensor:
+    return torch.cat([real(tensor.detach().resolve_conj()).reshape(-1) for tensor in tensors])

@@ -26,6 +26,8 @@ class Defaults(NamedTuple):
     """The least learning rate of the words' weights."""
     l2: float = 0.0
     noise: float = 0.0
+    dropout: float = 0.0
+    """Of the entries of the words' embeddings."""
     steps: int = 300
     """The least number of steps."""
 
@@ -94,12 +96,12 @@ class Settings(BaseEstimator):
                 raise FunctorialError(f"{name} is {brief(value)}; give a number in [0, {limit})")
 
     def _rules(self, functor: nn.Module, head: nn.Module, defaults: Defaults) -> dict[Tensor, Rule]:
-        l2 = defaults.l2 if self.l2 is None else self.l2
-        chosen = {}
-        for part, penalties in (functor, (self.l1, l2)), (head, (0, 0)):
+        penalties, chosen = (self.l1, defaults.l2 if self.l2 is None else self.l2), {}
+        for part, (l1, l2) in (functor, penalties), (head, (0.0, 0.0)):
             for parameter, rule in rules(part, defaults.least_rate):
-                rule = rule if self.learning_rate is None else Rule(self.learning_rate)
-                chosen[parameter] = Rule(rule.rate, rule.settling, *penalties)
+                if self.learning_rate is not None:
+                    rule = rule._replace(rate=self.learning_rate, settling=math.inf)
+                chosen[parameter] = rule._replace(l1=l1, l2=l2)
         return chosen
 
     def _held_out(self, rows: int) -> int:

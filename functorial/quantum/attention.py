@@ -68,7 +68,10 @@ class Measurement(nn.Module):
         self.hardware: Hardware | None = None
         """Set this to measure on a PennyLane device instead, without gradients."""
         bits = torch.arange(2**self.qubits) >> torch.arange(measured - 1, -1, -1)[:, None] & 1
-        self.register_buffer("_signs", 1.0 - 2 * bits, persistent=False)
+        signs = (1.0 - 2 * bits).repeat_interleave(2, dim=1)[
+            :, None
+        ]  # for real and imaginary parts
+        self.register_buffer("_signs", signs, persistent=False)
 
     def matrices(self) -> Tensor:
         """[copies, measured, size, size]: the matrix M of each measurement."""
@@ -77,12 +80,12 @@ class Measurement(nn.Module):
             :, :, : self.size
         ]  # a row for each |i⟩
         pairs = torch.view_as_real(images).flatten(-2)
-        return (pairs * self._signs.repeat_interleave(2, dim=1)[:, None]) @ pairs.mT
+        return (pairs * self._signs) @ pairs.mT
 
     def forward(self, x: Tensor) -> Tensor:
         if self.hardware is not None:
             return self._on_device(x, self.hardware)
-        rows = x.reshape(-1, *x.shape[-2:]).transpose(0, 1)
+        rows = x.reshape(-1, *x.shape[-2:]).transpose(0, 1).contiguous()
         results = _Rayleigh.apply(rows[:, None], self.matrices())
         return results.permute(2, 0, 1).reshape(*x.shape[:-1], self.measured)
 
@@ -120,7 +123,7 @@ class _Rayleigh(torch.autograd.Function):
     @torch.autograd.function.once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor]:
         x, images, inverse, quotients = ctx.saved_tensors
-        weights, by_x = (grad * inverse)[..., None], None
+        weights, by_x = (grad.contiguous() * inverse)[..., None], None
         if ctx.needs_input_grad[0]:
             by_x = torch.addcmul(images, x, quotients[..., None], value=-1).mul_(2 * weights)
             by_x = by_x.sum_to_size(x.shape)
@@ -155,9 +158,13 @@ class QuantumSelfAttention(SelfAttention):
 
     def compare(self, pair: Tensor) -> tuple[Tensor, Tensor, float]:
         queries, keys = self.measurement(pair.flatten(2, 3)).unflatten(2, (2, self.heads)).unbind(2)
-        if self.score == "gaussian":  # -|q - k|² is 2q·k - |k|², up to what the softmax ignores
-            queries = nn.functional.pad(2 * queries, (0, 1), value=-1)
-            keys = torch.cat([keys, keys.square().sum(dim=-1, keepdim=True)], dim=-1)
-        padding = 0, max(0, self.head_size - keys.shape[-1])  # the fused kernel wants equal sizes
-        scaled = queries * self.log_scale.exp()
-        return nn.functional.pad(scaled, padding), nn.functional.pad(keys, padding), 1.0
+        scale = self.log_scale.exp()
+        if self.score == "product":
+            return scale * queries, keys, 1.0
+        # -|q - k|² is 2q·k - |k|², up to what the softmax ignores.
+        squares = (keys * keys).sum(dim=-1, keepdim=True)
+        return (
+            nn.functional.pad(queries, (0, 1), value=-0.5),
+            torch.cat([keys, squares], -1) * scale,
+            2.0,
+        )

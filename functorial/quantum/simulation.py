@@ -58,38 +58,16 @@ class Stages:
         self, gates: Sequence[Gate], parameters: int, qubits: int, inputs: int, outputs: int
     ) -> None:
         self.network = Network.dense([(2,)] * (inputs + outputs))
-        size, random = 2**qubits, np.random.default_rng(0)
+        size = 2**qubits
+        runs, fixed = _commuting_runs(gates, qubits)
         matrices, slopes = [np.eye(size, dtype=complex)], [np.zeros((parameters, 0))]
-        run: list[tuple[Array, Gate]] = []  # generators, as seen from before the run's fixed gates
-        fixed = mixture = np.eye(size, dtype=complex)
-
-        def close_run() -> None:
-            _, basis = np.linalg.eigh(mixture)  # a random mixture has the run's common eigenbasis
-            spectra = np.array(
-                [np.einsum("ij,ij->j", basis.conj(), g @ basis).real for g, _ in run]
-            )
+        for mixture, run in runs:
+            _, basis = np.linalg.eigh(mixture)
+            spectra = np.array([(basis.conj() * (g @ basis)).sum(axis=0).real for g, _ in run])
             offsets = np.exp(1j * np.array([gate.offset for _, gate in run]) @ spectra)
             slopes.append(np.array([gate.slope for _, gate in run]).T @ spectra)
-            matrices[-1] = basis.conj().T @ matrices[-1]
-            matrices.append(fixed @ basis * offsets)
-            run.clear()
-
-        for gate in gates:
-            matrix = widened(gate.matrix, gate.wires, qubits)
-            if gate.slope is None:
-                if run:
-                    fixed = matrix @ fixed
-                else:
-                    matrices[-1] = matrix @ matrices[-1]
-                continue
-            generator = fixed.conj().T @ matrix @ fixed
-            if run and not np.allclose(generator @ mixture, mixture @ generator):
-                close_run()
-                generator, fixed = matrix, np.eye(size, dtype=complex)
-            mixture = mixture * bool(run) + random.uniform(1, 2) * generator
-            run.append((generator, gate))
-        if run:
-            close_run()
+            matrices[-1:] = basis.conj().T @ matrices[-1], basis * offsets
+        matrices[-1] = fixed @ matrices[-1]
         matrices[0] = matrices[0][:, :: 2 ** (qubits - inputs)]
         matrices[-1] = matrices[-1][:: 2 ** (qubits - outputs)]
         if len(matrices) > 1 and not inputs:  # one start state, which scales the next matrix
@@ -106,6 +84,34 @@ class Stages:
                 phase = phase[:, None]
             state = (phase if self._plain_start and not stage else state * phase) @ matrix
         return state.flatten(1)
+
+
+def _commuting_runs(
+    gates: Sequence[Gate], qubits: int
+) -> tuple[list[tuple[Array, list[Any]]], Array]:
+    """The turning gates in runs that commute, and the product of the fixed gates, moved after them.
+
+    A run is a random mixture of its generators, which has their common eigenbasis, and its
+    (generator, gate) pairs. Each gate joins the earliest run that it can commute its way back to.
+    """
+    runs: list[tuple[Array, list[Any]]] = []
+    fixed, random = np.eye(2**qubits, dtype=complex), np.random.default_rng(0)
+    probe = random.normal(size=2**qubits)
+    for gate in gates:
+        matrix = widened(gate.matrix, gate.wires, qubits)
+        if gate.slope is None:
+            fixed = matrix @ fixed
+            continue
+        generator, place = fixed.conj().T @ matrix @ fixed, len(runs)
+        for mixture, _ in reversed(runs):
+            if not np.allclose(generator @ (mixture @ probe), mixture @ (generator @ probe)):
+                break
+            place -= 1
+        if place == len(runs):
+            runs.append((np.zeros_like(fixed), []))
+        runs[place][0][:] += random.uniform(1, 2) * generator
+        runs[place][1].append((generator, gate))
+    return runs, fixed
 
 
 class GateNetwork:

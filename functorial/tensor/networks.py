@@ -15,7 +15,7 @@ from functorial.core.embedding import Embedding
 from functorial.core.plan import Ints
 from functorial.core.table import MISSING, Table
 from functorial.core.vectors import as_setting
-from functorial.errors import check_chance, check_count
+from functorial.errors import check_count
 from functorial.syntax import Box
 from functorial.tensor.forms import copy_positions
 from functorial.tensor.roles import Roles, roles
@@ -115,7 +115,6 @@ class Encoded(Factorised):
         self.maps.learning_rate = 0.0005 if self.positive else 0.0002
         spread, projection_rate = (0.01, 0.01) if self.positive else (0.05, 0.005)
         self.words = Embedding(self.rank, spread, 0.03, settings.vectors, projection_rate)
-        self.dropout = settings.dropout
         self.gates = Table(settings.hidden, quiet=True)
         generator = torch.Generator().manual_seed(0)
         self.inward = nn.Parameter(
@@ -137,7 +136,7 @@ class Encoded(Factorised):
     def vectors(self, types: Ints, first: Ints, second: Ints) -> Tensor:
         distinct, places = ragged.distinct(types)
         index = torch.as_tensor(places, device=self._like.device)
-        words = self.words(first, self.dropout if self.training else 0)
+        words = self.words(first)
         hidden = self.gates(distinct).index_select(0, index).addmm_(words, self.inward).relu_()
         shift = (self.types(distinct).index_select(0, index) + words).addmm_(hidden, self.outward)
         return shift.exp() if self.positive else 1 + shift
@@ -158,7 +157,6 @@ class EncodingNetwork:
         rank: The size of a word's vector; by default the largest dimension.
         hidden: The size of the hidden layer.
         positive: Whether every entry is positive. That classifies better, and fills holes worse.
-        dropout: The chance of dropping an entry of a word's embedding in a training step.
         vectors: The pretrained vectors that it starts from (see `Vectors.load`), or None.
 
     >>> from functorial import Grammar, TensorFunctor
@@ -170,13 +168,11 @@ class EncodingNetwork:
     rank: int | None = None
     hidden: int = 64
     positive: bool = False
-    dropout: float = 0.3
     vectors: Any = "english"
 
     def __post_init__(self) -> None:
         check_count("rank", 1 if self.rank is None else self.rank)
         check_count("hidden", self.hidden)
-        check_chance("dropout", self.dropout)
         object.__setattr__(self, "vectors", as_setting(self.vectors))
 
     def arrows(self, dims: Dims) -> Arrows:

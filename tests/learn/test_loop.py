@@ -90,6 +90,7 @@ def test_two_processes_give_the_single_process_result(tmp_path):
 
 
 if __name__ == "__main__":
+    assert learn.parse_all(topics, X) == topics.parse_all(X)
     found = [outcome(model).tolist() for model in models()]
     try:
         models()[0].fit([*X[:-1], "zebras"], Y)

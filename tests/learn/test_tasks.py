@@ -215,3 +215,11 @@ def test_the_animal_world_generalises():
 def test_bad_holes(X, y, message):
     with pytest.raises(FunctorialError, match=message):
         language_model().fit(X, y)
+
+
+def test_functors_and_predictions_display_themselves_with_words_as_text():
+    clf = classifier(grammar={"<b>": "s", "&": "s"}, epochs=20).fit(["<b>", "&"], ["<i>", "b"])
+    ranking = clf.top("<b>")
+    assert [label for label, _ in ranking] == ["<i>", "b"]
+    assert "&lt;i&gt;" in ranking._repr_html_() and "&lt;b&gt;" in clf.functor_._repr_html_()
+    assert "<i>" not in ranking._repr_html_() and "<b>" not in clf.functor_._repr_html_()

@@ -1,0 +1,26 @@
+"""The likeliest outcomes of one prediction."""
+
+from collections.abc import Sequence
+from html import escape
+from typing import Any
+
+import numpy as np
+
+from functorial.errors import check_count
+
+
+class Ranking(list[tuple[Any, float]]):
+    """(outcome, probability) pairs, the likeliest first. In a notebook it is a row of bars."""
+
+    @staticmethod
+    def of(outcomes: Sequence[Any], chances: Any, k: int) -> "Ranking":
+        best = np.argsort(-chances, kind="stable")[: check_count("k", k)]
+        return Ranking((outcomes[i], float(chances[i])) for i in best if chances[i] > 0)
+
+    def _repr_html_(self) -> str:
+        rows = (
+            f'<tr><td>{escape(str(outcome))}</td><td>{chance:.1%}</td><td style="width:12em">'
+            f'<div style="background:#4c78a8;height:1em;width:{chance:.1%}"></div></td></tr>'
+            for outcome, chance in self
+        )
+        return f"<table>{''.join(rows)}</table>"
