@@ -22,7 +22,7 @@ from functorial.english.cache import Cache
 from functorial.english.document import to_parse
 from functorial.english.vectors import load_vectors
 from functorial.english.weights import Weights
-from functorial.errors import FunctorialError, brief, check_count
+from functorial.errors import FunctorialError, brief, check_choice, check_count
 from functorial.syntax import Grammar, Parse
 from functorial.syntax.grammar import check_rows, check_text
 
@@ -43,6 +43,7 @@ class English(Grammar):
 
     `folder` holds the weights, by default the bundled ones. `parse_all` keeps its work on disk
     if `cache` is set, runs on `jobs` threads, and shows a bar on a long job if `progress` is set.
+    With `device="cuda"` the network runs on a GPU, which needs the package `onnxruntime-gpu`.
 
     >>> parse = English().parse("The cat sat on the mat.")
     >>> parse.heads
@@ -60,11 +61,13 @@ class English(Grammar):
         cache: bool = True,
         jobs: int | None = None,
         progress: bool = True,
+        device: str = "cpu",
     ) -> None:
+        check_choice("device", device, ("cpu", "cuda"))
         if jobs is not None:
             check_count("jobs", jobs)
         self.folder = _bundled() if folder is None else Path(folder).expanduser().resolve()
-        self.cache, self.jobs, self.progress = cache, jobs, progress
+        self.cache, self.jobs, self.progress, self.device = cache, jobs, progress, device
         self._weights = Weights.find(self.folder)
         self.version = f"{REVISION}.{self._weights.digest}"
 
@@ -144,7 +147,7 @@ class English(Grammar):
         # Word vectors and cached parses need neither the network's runtime nor Numba.
         from functorial.english.parser import load_parser
 
-        return load_parser(self._weights)
+        return load_parser(self._weights, self.device)
 
     @classmethod
     def from_manifest(cls, folder: Path, manifest: Mapping[str, Any]) -> English:

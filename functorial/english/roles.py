@@ -7,7 +7,7 @@ take the rest of the phrase as their argument.
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum, IntEnum, auto
-from itertools import count
+from itertools import count, pairwise
 
 from functorial.english.annotation import Sentence
 from functorial.english.tokens import plain
@@ -49,6 +49,7 @@ class Level(IntEnum):
 SUBJECTS = {"nsubj", "csubj", "expl"}
 COMPLEMENTS = {"obj", "iobj", "ccomp", "xcomp"}
 AUXILIARIES = {"aux", "cop"}
+SET_BESIDE = {"conj", "appos", "parataxis", "list"}
 FUNCTORS = {
     "det": Level.DETERMINER,
     "case": Level.PREPOSITION,
@@ -105,34 +106,37 @@ def arrange(sentence: Sentence) -> Node:
         if head:
             nodes[head - 1].children.append(node)
     root = nodes[sentence.heads.index(0)]
-    _arrange(root, root)
+    _arrange(root)
     return root
 
 
-def _arrange(node: Node, head: Node) -> None:
-    _link(node, head)
-    node.children = [
-        child
-        for child in node.children
-        if child.children or child.relation not in ("punct", "discourse")
+def _arrange(head: Node) -> None:
+    _link(head)
+    head.children = [
+        node
+        for node in head.children
+        if node.children or node.relation not in ("punct", "discourse")
     ]
-    _group_auxiliaries(node)
-    _chain_conjuncts(node)
-    for child in node.children:
-        if child.children:
-            _arrange(child, node)
-        child.role, child.level = _place(child, node)
-    _front_wh_phrase(node)
+    _group_auxiliaries(head)
+    _chain_conjuncts(head)
+    for node in head.children:
+        if node.children:
+            _arrange(node)
+        node.role, node.level = _place(node, head)
+    _front_wh_phrase(head)
 
 
-def _link(node: Node, head: Node) -> None:
-    """Make a conjunction of the punctuation that sets a phrase beside its head."""
-    beside = node.relation in ("conj", "appos", "parataxis", "list")
-    if beside and node.children and not node.has("cc"):
-        after = node.index > head.index
-        nearest = node.children[0 if after else -1]
-        if nearest.relation == "punct" and (nearest.index < node.index) == after:
-            nearest.relation = "cc"
+def _link(head: Node) -> None:
+    """Make a conjunction of the punctuation that sets a phrase after its head."""
+    for last, node in pairwise([head, *head.children]):
+        if node.relation not in SET_BESIDE or node.index < head.index or node.has("cc"):
+            continue
+        if last.relation == "punct" and last.index > head.index:
+            head.children.remove(last)
+            node.children.insert(0, last)
+        first = node.children[0] if node.children else node
+        if first.relation == "punct" and first.index < node.index:
+            first.relation = "cc"
 
 
 def _group_auxiliaries(head: Node) -> None:

@@ -36,7 +36,7 @@ def main(
     teacher_layers: Annotated[int, Option(min=1)] = 5,
     teacher_epochs: Annotated[int, Option(min=1)] = 12,
     layers: Annotated[int, Option(min=1)] = 3,
-    epochs: Annotated[int, Option(min=0, help="With 0, the teacher is written.")] = 20,
+    epochs: Annotated[int, Option(min=0, help="With 0, the teacher is written.")] = 16,
     bfloat16: Annotated[bool, Option(help="Faster, where the processor has it.")] = False,
 ) -> None:
     """Train a teacher on the first layers of the encoder, then a parser with fewer of them.

@@ -1,0 +1,74 @@
+import subprocess
+import sys
+
+import pytest
+
+from functorial import FunctorialError
+from functorial.english import English, grammar
+from functorial.english.parser import Parser
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("FUNCTORIAL_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture
+def parsed(monkeypatch):
+    """The sentences that reach the network. The word "interrupt" presses Ctrl-C."""
+    seen, call = [], Parser.__call__
+
+    def spy(self, words):
+        if "interrupt" in words:
+            raise KeyboardInterrupt
+        seen.append(" ".join(words))
+        return call(self, words)
+
+    monkeypatch.setattr(Parser, "__call__", spy)
+    return seen
+
+
+def test_a_text_is_parsed_once(parsed):
+    texts = ["Cats purr . Dogs bark", "", "odd \ud83d", "odd \ud83d"]
+    first, again = English().parse_all(texts), English().parse_all(texts)
+    assert parsed == ["Cats purr .", "Dogs bark", "odd \ud83d"]
+    assert first == again
+    assert [parse.analysis for parse in first] == [parse.analysis for parse in again]
+
+
+def test_another_version_does_not_share_entries(parsed, monkeypatch):
+    English().parse_all(["Cats purr"])
+    monkeypatch.setattr(grammar, "REVISION", -1)
+    English().parse_all(["Cats purr"])
+    assert len(parsed) == 2
+
+
+def test_an_interrupted_job_keeps_what_it_finished(parsed, monkeypatch):
+    monkeypatch.setattr(grammar, "CHUNK", 10)
+    with pytest.raises(KeyboardInterrupt):
+        English(jobs=1).parse_all(["one", "two", "three", "interrupt"])
+    parsed.clear()
+    English().parse_all(["one", "two", "three"])
+    assert "one" not in parsed
+    assert "two" not in parsed
+
+
+def test_two_processes_fill_one_cache(parsed):
+    script = (
+        "import sys; from functorial.english import English, grammar; grammar.CHUNK = 20;"
+        "English().parse_all(f'{i} cats' for i in range(int(sys.argv[1]), int(sys.argv[1]) + 90))"
+    )
+    jobs = [subprocess.Popen([sys.executable, "-c", script, start]) for start in ("0", "30")]
+    assert [job.wait() for job in jobs] == [0, 0]
+    parses = English().parse_all(f"{i} cats" for i in range(120))
+    assert [parse.words for parse in parses] == [(str(i), "cats") for i in range(120)]
+    assert parsed == []
+
+
+def test_a_broken_cache_is_named_and_can_be_switched_off(folder):
+    folder.mkdir()
+    (folder / "english.sqlite").write_text("not a database, " * 100)
+    with pytest.raises(FunctorialError, match=r"english\.sqlite.*cache=False"):
+        English().parse_all(["Cats purr"])
+    assert English(cache=False).parse_all(["Cats purr"])[0].words == ("Cats", "purr")
