@@ -77,7 +77,7 @@ def missing_words(data: Path) -> None:
     train, test = (
         ENGLISH.parse_all(labelled(data / "mr" / f"{s}.tsv")[0]) for s in ("train", "test")
     )
-    from_text("MR", learn.MissingWord(random_state=0).fit(train), Neighbours(train), test)
+    from_text("MR", learn.MissingWord(epochs=6, random_state=0).fit(train), Neighbours(train), test)
 
 
 @torch.no_grad()

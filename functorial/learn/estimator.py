@@ -216,7 +216,7 @@ class Estimator(Settings):
 
         steps, defaults = math.ceil(rows / self.batch_size), self._defaults(sample)
         gains, moves = self._gains(self.functor_), self._rules(self.functor_, head, defaults)
-        enough = max(20, math.ceil((2000 if gains else defaults.steps) / steps))
+        enough = max(defaults.epochs, math.ceil((2000 if gains else defaults.steps) / steps))
         epochs = enough if self.epochs is None else self.epochs
         noise = defaults.noise if self.noise is None else self.noise
         seed, checkpoint = self._run
@@ -234,6 +234,7 @@ class Estimator(Settings):
             optimiser=Perturber(moves, gains, epochs * steps, model) if gains else Adam(moves),
             epochs=epochs,
             patience=self.patience,
+            anneal=defaults.anneal,
             noise=noise,
             dropout=defaults.dropout,
             random=random,

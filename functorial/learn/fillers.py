@@ -49,7 +49,12 @@ class ContextFiller(Configurable):
         }
 
     def diagram(
-        self, functor: NetworkFunctor, parse: Parse, position: int, words: Sequence[Box]
+        self,
+        functor: NetworkFunctor,
+        parse: Parse,
+        position: int,
+        words: Sequence[Box],
+        temperature: float,
     ) -> Parse:
         """The same computation for one hole, as a diagram of bubbles around its context."""
         opened = parse.opened(position)
@@ -57,7 +62,7 @@ class ContextFiller(Configurable):
 
         def normalise(value: Tensor) -> Tensor:
             context = self.effect @ value.reshape(len(self.effect), -1)
-            return self.length * nn.functional.normalize(context, dim=0)
+            return self.length / temperature * nn.functional.normalize(context, dim=0)
 
         closed = opened.bubble(normalise, "close and normalise", opened.cod.atoms[-1].name)
         scores = closed.bubble(matrix.mv, f"encoding matrix of {words[0].cod}", "words")

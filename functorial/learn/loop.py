@@ -1,6 +1,7 @@
 """The one training loop."""
 
 import math
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 from functorial.core import noise
 from functorial.core.embedding import Embedding
@@ -45,6 +46,8 @@ class Loop:
     epochs: int
     patience: int
     """How many epochs in a row may fail to lower the held-out loss. Each halves the steps."""
+    anneal: bool
+    """Whether, even with held-out examples, every epoch runs and steps shrink by the clock."""
     noise: float
     dropout: float
     random: np.random.Generator
@@ -61,8 +64,9 @@ class Loop:
             self.history += progress["history"]
             self.random.bit_generator.state = progress["random"]
             self.checkpoint.restore(self._tensors())
-        quiet = (
-            True if distributed.world()[0] else None if self.verbose is None else not self.verbose
+        watched = sys.stderr.isatty() or "ipykernel" in sys.modules
+        quiet = distributed.world()[0] > 0 or not (
+            watched if self.verbose is None else self.verbose
         )
         total, done = self.epochs * self.steps, len(self.history) * self.steps
         try:
@@ -128,7 +132,7 @@ class Loop:
         be on the plateau that a task with no simple clue starts with.
         """
         best, setbacks = math.inf, []
-        for record in self.history if self.judge else ():
+        for record in self.history if self.judge and not self.anneal else ():
             loss = record["validation_loss"]
             waiting = record["epoch"] * self.steps < PLATEAU and record["loss"] > 0.97 * loss
             setbacks.append(loss >= best and not waiting)
@@ -140,9 +144,9 @@ class Loop:
         return [*reversed(self._setbacks()), False].index(False)
 
     def _pace(self) -> float:
-        if self.judge:
+        if self.judge and not self.anneal:
             return 0.5 ** sum(self._setbacks())
-        # Nothing says when to slow down, so do it over the second half.
+        # Slow down over the second half.
         return min(1.0, 2 * (self.epochs - len(self.history)) / self.epochs)
 
     def _tensors(self) -> dict[str, Tensor]:

@@ -30,6 +30,8 @@ from functorial.tensor import EncodingNetwork, TensorFunctor
 from functorial.tensor.matrices import EncodingMatrices
 from functorial.tensor.networks import Encoded
 
+TEMPERATURES = 1.0, 1.2, 1.45, 1.75, 2.1, 2.5
+
 
 class Example(NamedTuple):
     """A diagram and its questions: the boxes at ``positions``, each a hole in turn."""
@@ -85,9 +87,12 @@ class MissingWord(Estimator):
             head = make_filler(self.functor_, self.backend, examples[0].parse)
             training, held_out = map(self._unpack, self._split(examples, random))
             parts = [lambda: training, *(lambda read=read: self._unpack(read()) for read in rest)]
+            self.temperature_ = 1.0
             self._loop(
                 head, parts, len(training) * rows // len(examples), training, held_out, random
             )
+            if held_out:
+                self.temperature_ = TEMPERATURES[self._tempered(held_out).argmin()]
         return self
 
     def _list_candidates(self, counts: Counter[Box]) -> None:
@@ -112,7 +117,7 @@ class MissingWord(Estimator):
                 0.1 if holes < VALIDATE_FROM else 0.05, l2=0.25 / holes, noise=0.15, steps=600
             )
         if isinstance(arrows, Encoded):
-            return Defaults(0.003, dropout=0.3)
+            return Defaults(0.003, dropout=0.35, anneal=True, epochs=14)
         return super()._defaults(examples)
 
     def _shard(self, read: Callable[[], list[str]], first: int) -> list[Example]:
@@ -205,20 +210,40 @@ class MissingWord(Estimator):
             yield Block(numbers[which], type, choices[type], scores)
 
     def _loss(self, batch: Sequence[Any]) -> Tensor:
+        return self._losses(batch, [1.0])[0]
+
+    def _losses(self, batch: Sequence[Any], temperatures: Sequence[float]) -> Tensor:
+        """The summed loss at each temperature."""
         answers = [answer for example in batch for answer in example.answers]
-        asked, totals, answered, rights = [], [], [], []
+        asked, blocks, answered, rights = [], [], [], []
         for questions, _, choice, scores in self._scores(batch, sample=self.functor_.training):
             columns = np.array(
                 [choice.columns.get(answers[question], -1) for question in questions]
             )
             rows = np.flatnonzero(columns >= 0)
-            scores = choice.corrected(scores, rows, columns[rows])
+            blocks.append(choice.corrected(scores, rows, columns[rows]))
             asked.append(questions)
-            totals.append(scores.logsumexp(dim=1))
             answered.append(questions[rows])
-            rights.append(scores[rows, columns[rows]])
-        whole = pool(torch.cat(totals), np.concatenate(asked), len(answers))
-        return (whole - pool(torch.cat(rights), np.concatenate(answered), len(answers))).sum()
+            rights.append(blocks[-1][rows, columns[rows]])
+        losses = []
+        for t in temperatures:
+            totals = torch.cat(
+                [(block / t if t != 1 else block).logsumexp(dim=1) for block in blocks]
+            )
+            whole = pool(totals, np.concatenate(asked), len(answers))
+            losses.append(
+                (whole - pool(torch.cat(rights) / t, np.concatenate(answered), len(answers))).sum()
+            )
+        return torch.stack(losses)
+
+    def _judge(self, held_out: Sequence[Any]) -> Tensor:
+        # A model grows overconfident well before it grows worse, and a temperature undoes that.
+        return self._tempered(held_out).min() / self._weight(held_out)
+
+    @torch.no_grad()
+    def _tempered(self, examples: Sequence[Any]) -> Tensor:
+        parts = [self._losses(batch, TEMPERATURES) for batch in chunks(examples, self.batch_size)]
+        return torch.stack(parts).sum(dim=0)
 
     def _weight(self, batch: Sequence[Any]) -> float:
         return sum(len(example.answers) for example in batch)
@@ -243,7 +268,7 @@ class MissingWord(Estimator):
                 np.logaddexp.at(logits, cells, scores.cpu().numpy())
             else:
                 logits[cells] = np.logaddexp(logits[cells], scores.cpu().numpy())
-        return logits
+        return logits / self.temperature_
 
     def _probabilities(self, X: Any) -> Iterator[NDArray[np.float64]]:
         """Batch after batch, each hole's distribution over ``words_``."""
@@ -293,4 +318,4 @@ class MissingWord(Estimator):
         if not isinstance(self.backend_, ContextFiller):
             raise FunctorialError("only the model of a TensorFunctor is drawn as a diagram")
         words = self._candidates[parse.boxes[position].cod].boxes
-        return self.backend_.diagram(self.functor_, parse, position, words)
+        return self.backend_.diagram(self.functor_, parse, position, words, self.temperature_)

@@ -28,6 +28,9 @@ class Defaults(NamedTuple):
     noise: float = 0.0
     dropout: float = 0.0
     """Of the entries of the words' embeddings."""
+    anneal: bool = False
+    """Whether to run every epoch, where stopping early would leave the weights noisy."""
+    epochs: int = 20
     steps: int = 300
     """The least number of steps."""
 
@@ -40,8 +43,8 @@ class Settings(BaseEstimator):
         functor: What to train. `fit` trains a copy, ``functor_``, extended with the data's words.
         backend: What reads the functor's values: a `Transformer` for phrases, or your own module.
         grammar: What parses texts: a `Grammar`, its name or path, or a lambeq reader or parser.
-        epochs: The most passes over the data. By default at least 20, and enough for a few
-            hundred steps (2,000 of SPSA).
+        epochs: The most passes over the data. By default about 20, or enough for a few
+            hundred steps (2,000 of SPSA) if that is more.
         batch_size: The number of texts in a step.
         optimiser: "adam", "spsa" or an `SPSA`. By default Adam, or SPSA on quantum hardware.
         learning_rate: Adam's. By default each part of the model has its own.
