@@ -100,10 +100,11 @@ def coverage(data: Path) -> None:
         )
 
 
-def seconds(job: Callable[..., Any], *args: Any, **kwargs: Any) -> float:
-    start = time.perf_counter()
-    job(*args, **kwargs)
-    return time.perf_counter() - start
+def rate(job: Callable[[Sequence[str]], Any], texts: Sequence[str]) -> float:
+    """Texts a second of processor time, which other processes disturb less than the clock."""
+    start = time.process_time()
+    job(texts)
+    return len(texts) / (time.process_time() - start)
 
 
 def speed(texts: Sequence[str], model: str) -> None:
@@ -121,19 +122,21 @@ def speed(texts: Sequence[str], model: str) -> None:
     rates: dict[str, list[float]] = {name: [] for name in jobs}
     for part in (texts[i::10] for i in range(5)):
         for name, job in jobs.items():
-            rates[name].append(len(part) / seconds(job, part))
+            rates[name].append(rate(job, part))
     for name, measured in rates.items():
         print(f"{name}: {median(measured):.0f} texts a second on one thread")
     cached = English(jobs=1, progress=False)
     cached.parse_all(part)
-    print(f"English, cached: {len(part) / seconds(cached.parse_all, part):.0f} texts a second")
+    print(f"English, cached: {rate(cached.parse_all, part):.0f} texts a second")
 
 
 def new_processes(texts: Sequence[str]) -> None:
     with tempfile.TemporaryDirectory() as empty:
         env = os.environ | {"NUMBA_CACHE_DIR": empty, "FUNCTORIAL_CACHE": empty}
         for name in ("compiling the decoders", "once they are compiled"):
-            took = seconds(subprocess.run, [sys.executable, "-c", FIRST_PARSE], env=env, check=True)
+            start = time.perf_counter()
+            subprocess.run([sys.executable, "-c", FIRST_PARSE], env=env, check=True)
+            took = time.perf_counter() - start
             print(f"First parse in a new process, {name}: {took:.1f} s")
         command = [sys.executable, "-c", PEAK_MEMORY]
         peak = subprocess.check_output(command, input="\n".join(texts).encode(), env=env)
