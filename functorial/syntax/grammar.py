@@ -23,6 +23,7 @@ KINDS = {
     "bag-of-words": "functorial.syntax.BagOfWords",
     "word-sequence": "functorial.syntax.WordSequence",
     "english": "functorial.english.English",
+    "rewritten": "functorial.syntax.rewrites.Rewritten",
 }
 _TOKEN = regex.compile(r"\w+(?:['’]\w+)*|(?!\s)\X")
 _QUESTION_MARK = regex.compile(r"(?<!\S)\?(?=[.,!?]?(?:\s|$))")

@@ -10,6 +10,7 @@ import pytest
 import torch
 
 from functorial import FunctorialError, Grammar, TensorFunctor, learn
+from functorial.syntax.rewrites import Rewritten
 
 LEXICON = {"猫": "n", "魚": "n", "食べる": "n.r n.r s"}
 X, OB = ["猫 魚 食べる", "魚 猫 食べる"], {"n": 2, "s": 2}
@@ -130,3 +131,10 @@ def test_another_model_s_weights_are_refused(tmp_path):
     a.write_bytes(b.read_bytes())
     with pytest.raises(FunctorialError, match="belong to another model"):
         learn.load(tmp_path / "a")
+
+
+def test_a_rewritten_grammar_is_saved(tmp_path):
+    texts = ["the cats are sleeping", "the dogs are barking"]
+    clf = learn.Classifier(TensorFunctor(OB), grammar=Rewritten("english"), epochs=3)
+    clf.fit(texts, [0, 1]).save(tmp_path)
+    assert learn.load(tmp_path).grammar_.parse(texts[0]).words == ("cats", "sleeping")
