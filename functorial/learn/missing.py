@@ -75,8 +75,10 @@ class MissingWord(Estimator):
         with self._fitting() as random:
             first, *later = shards(X) if y is None else [check_rows(X).copy]
             examples = (
-                self._sentences(*self._read(first())) if y is None else self._given(first(), y)
+                self._sentences(self._read(first())[0]) if y is None else self._given(first(), y)
             )
+            if examples and all(HOLE in example.parse.words for example in examples):
+                raise FunctorialError("every row has a hole; give the answers as well")
             rest = [partial(self._shard, read, SHARD * i) for i, read in enumerate(later, start=1)]
             rows, counts = 0, Counter(dict.fromkeys(self.grammar_.entries, 0))
             for part in chain([examples], (read() for read in rest)):
@@ -122,19 +124,19 @@ class MissingWord(Estimator):
 
     def _shard(self, read: Callable[[], list[str]], first: int) -> list[Example]:
         parses = self._parse_together(read(), first=first)
-        rows = [row for row, parse in enumerate(parses) if parse is not None]
-        return self._sentences(
-            [parses[row].coerced(self.output_) for row in rows], [first + row for row in rows]
-        )
+        return self._sentences([p.coerced(self.output_) for p in parses if p is not None])
 
-    def _sentences(self, parses: list[Parse], rows: list[int]) -> list[Example]:
+    def _sentences(self, parses: list[Parse]) -> list[Example]:
+        """Real text has a blank now and then: it stays as context, and is never an answer."""
         examples = []
-        for parse, row in zip(parses, rows, strict=True):
-            if HOLE in (words := parse.words):
-                raise FunctorialError(f"row {row} has a hole; give the answers as well")
-            positions = [i for i, box in enumerate(parse.boxes) if box.kind == "word"]
+        for parse in parses:
+            words = {
+                i: box.name
+                for i, box in enumerate(parse.boxes)
+                if box.kind == "word" and box.name != HOLE
+            }
             if words:
-                examples.append(Example(parse, positions, words, self._rivals(parse)))
+                examples.append(Example(parse, [*words], [*words.values()], self._rivals(parse)))
         return examples
 
     def _given(self, X: Any, y: Any) -> list[Example]:

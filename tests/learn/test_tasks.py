@@ -2,7 +2,15 @@ import numpy as np
 import pytest
 import torch
 
-from functorial import FunctorialError, Grammar, Parse, TensorFunctor, learn
+from functorial import (
+    CircuitFunctor,
+    FunctorialError,
+    Grammar,
+    Parse,
+    PhraseFunctor,
+    TensorFunctor,
+    learn,
+)
 
 tiny = Grammar(
     {"otters": "n", "clams": "n", "kelp": "n", "eat": ["n.r s n.l", "n.r s"], "often": "s.r s"}
@@ -209,7 +217,7 @@ def test_the_animal_world_generalises():
         (["otters eat ?"], ["eat"], "row 0: the hole needs a word of type"),
         (["otters eat ?"], ["two words"], "not one word"),
         (["otters eat"], ["kelp"], "row 0: .* 0 holes"),
-        (["otters eat ___"], None, "row 0 has a hole"),
+        (["otters eat ___"], None, "every row has a hole"),
     ],
 )
 def test_bad_holes(X, y, message):
@@ -223,3 +231,12 @@ def test_functors_and_predictions_display_themselves_with_words_as_text():
     assert [label for label, _ in ranking] == ["<i>", "b"]
     assert "&lt;i&gt;" in ranking._repr_html_() and "&lt;b&gt;" in clf.functor_._repr_html_()
     assert "<i>" not in ranking._repr_html_() and "<b>" not in clf.functor_._repr_html_()
+
+
+@pytest.mark.parametrize("functor", [None, CircuitFunctor({"n": 1, "s": 1}), PhraseFunctor()])
+def test_a_blank_in_a_corpus_is_context_and_never_an_answer(functor):
+    lm = learn.MissingWord(functor, epochs=2, random_state=0)
+    lm.fit(["Cats eat fish.", "Dogs like ___ today.", "Birds sing."])
+    assert "___" not in lm.words_
+    assert {"like", "today"} <= set(lm.words_)
+    assert lm.predict_proba(["Cats eat ___."]).sum() == pytest.approx(1)
