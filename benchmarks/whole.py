@@ -2,7 +2,8 @@
 
 Each job runs in a new process. "Cold" is the whole process, imports included, and "warm" a second
 call in it. The texts are distinct generated sentences of about seven words, which every grammar
-parses, so no data folder is needed: give any path.
+parses, so no data folder is needed: give any path. A child inherits the peak memory of this process,
+so `one_sentence`, which trains here, comes last.
 """
 
 import json
@@ -160,4 +161,4 @@ if __name__ == "__main__":
         print(json.dumps(job(*sys.argv[2:])))
     else:
         with tempfile.TemporaryDirectory() as os.environ["FUNCTORIAL_CACHE"]:
-            main(__doc__, parsing, pairings, one_sentence, command_line)
+            main(__doc__, parsing, pairings, command_line, one_sentence)

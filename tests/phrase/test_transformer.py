@@ -54,7 +54,7 @@ def test_only_positions_tell_word_orders_apart(positions):
         ["dogs chase cats", "cats chase dogs"],
         Transformer(positions=positions, dropout=0),
     )
-    clf = classifier(PhraseFunctor("none"), backend, grammar="bag-of-words", epochs=400)
+    clf = classifier(PhraseFunctor("none"), backend, grammar="bag-of-words", epochs=700)
     gap = np.diff(clf.fit(texts, [0, 1]).predict_proba(texts)[:, 1]).item()
     assert abs(gap) < 1e-5 if positions == "none" else gap > 0.5
 

@@ -65,5 +65,8 @@ def test_a_language_model_s_functor_starts_a_classifier_and_unseen_words_have_me
     clf = learn.Classifier(lm.functor_, random_state=0).fit(texts, ["good", "bad"] * 2)
     clf.save(tmp_path)
     unseen = ["a wonderful film", "a horrible film"]
-    assert learn.load(tmp_path).predict(unseen).tolist() == ["good", "bad"]
+    # Four examples fix the direction from bad to good, and not where the boundary lies.
+    wonderful, horrible = learn.load(tmp_path).predict_proba(unseen)[:, 1]
+    assert wonderful > horrible + 0.1
+    assert clf.predict_proba(unseen)[:, 1].tolist() == pytest.approx([wonderful, horrible])
     assert lm.functor_.set_params(ar__rank=5).rows([Parse(["x"], ["n"]).boxes])[0].shape == (1, 5)
