@@ -2,8 +2,8 @@
 
 Each job runs in a new process. "Cold" is the whole process, imports included, and "warm" a second
 call in it. The texts are distinct generated sentences of about seven words, which every grammar
-parses, so no data folder is needed: give any path. A child inherits the peak memory of this process,
-so `one_sentence`, which trains here, comes last.
+parses, so no data folder is needed: give any path. A child inherits this process's peak memory, so
+`one_sentence`, which trains here, comes last.
 """
 
 import json
