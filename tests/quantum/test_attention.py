@@ -13,11 +13,7 @@ def ring(angles, wires):
         qml.CRX(next(angles), [wire, wires[wire - 1]])
 
 
-@pytest.fixture(autouse=True)
-def seeded():
-    with torch.random.fork_rng():
-        torch.manual_seed(0)
-        yield
+pytestmark = pytest.mark.usefixtures("seeded")
 
 
 @pytest.mark.parametrize(

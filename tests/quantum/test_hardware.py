@@ -1,7 +1,6 @@
 import numpy as np
 import pennylane as qml
 import pytest
-import torch
 from diagrams import chain
 
 from functorial import CircuitFunctor, FunctorialError, Grammar, learn
@@ -16,11 +15,7 @@ def functor(**settings):
     return CircuitFunctor({"n": 1, "s": 1}, ANGLES, ansatz="iqp", **settings)
 
 
-@pytest.fixture(autouse=True)
-def seeded():
-    with torch.random.fork_rng():
-        torch.manual_seed(0)
-        yield
+pytestmark = pytest.mark.usefixtures("seeded")
 
 
 @pytest.mark.parametrize(
