@@ -2,7 +2,7 @@
 
 from array import array
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -12,12 +12,19 @@ from functorial.core import ragged
 from functorial.core.arrows import Arrows
 from functorial.core.functor import entry
 from functorial.core.memory import MAX_TENSOR
-from functorial.core.network import Network, lower
+from functorial.core.network import Network, pack
 from functorial.core.plan import Ints, Plan
 from functorial.errors import FunctorialError
 from functorial.syntax import Box, Parse, Type
 
 MAX_BOXES = 1_000_000  # remembered at once, so that an endless stream of new words stays bounded
+
+
+class Piece(NamedTuple):
+    """A box's packed network, and the numbers of its tensors."""
+
+    packed: Ints
+    leaves: tuple[int, ...]
 
 
 class Compiler:
@@ -31,7 +38,7 @@ class Compiler:
         self.arrows.forget()
         self._plans: WeakKeyDictionary[Parse, Plan] = WeakKeyDictionary()
         self._networks: dict[tuple[str, str], Network] = {}
-        self._pieces: dict[Box, tuple[Network, tuple[int, ...]]] = {}
+        self._pieces: dict[Box, Piece] = {}
         self._numbers: dict[tuple[int, ...], int] = {}
         self._leaves = array("q")  # rows from number 1 on: size, whether conjugated, address
         self.bubbles: list[Box] = []
@@ -57,22 +64,26 @@ class Compiler:
             self.arrows.check_types(parse.boxes)
             raise
         mirrored = [atom.z % 2 == 1 for atom in parse.dom.atoms + parse.cod.atoms]
-        network = lower(parse, [network for network, _ in pieces], mirrored)
-        plan = self._plans[parse] = Plan.of(network, [n for _, leaves in pieces for n in leaves])
+        packed = np.concatenate([piece.packed for piece in pieces] or [np.empty(0, np.int64)])
+        leaves = [leaf for piece in pieces for leaf in piece.leaves]
+        plan = self._plans[parse] = Plan.joining(packed, parse.ends, mirrored, leaves)
         return plan
 
-    def _piece(self, box: Box) -> tuple[Network, tuple[int, ...]]:
-        """A box's network, and the numbers of its tensors."""
+    def _piece(self, box: Box) -> Piece:
+        network, leaves = self._expand(box)
+        piece = self._pieces[box] = Piece(pack(network), leaves)
+        return piece
+
+    def _expand(self, box: Box) -> tuple[Network, tuple[int, ...]]:
         if box.kind == "spider":
             wires = self.arrows.wires(box)
             return Network(wires[0], (), (tuple(range(len(wires[0]))),) * len(wires)), ()
         if box.kind == "bubble":
             self.bubbles.append(box)
-            return self._pieces.setdefault(box, (self.arrows.dense(box), (-len(self.bubbles),)))
+            return self.arrows.dense(box), (-len(self.bubbles),)
         if box.kind == "context":
-            (dims, (own, *nodes), legs), (_, *numbers) = self._piece(
-                Box(box.name, Type.of(box.legs[:-1]))
-            )
+            word = Box(box.name, Type.of(box.legs[:-1]))
+            (dims, (own, *nodes), legs), (_, *numbers) = self._expand(word)
             return Network(dims, tuple(nodes), (*legs, own)), tuple(numbers)
         network = self.network(box)
         leaves = []
@@ -82,8 +93,7 @@ class Compiler:
                 self._numbers[row] = len(self._numbers) + 1
                 self._leaves.extend(row)
             leaves.append(self._numbers[row])
-        piece = self._pieces[box] = network, tuple(leaves)
-        return piece
+        return network, tuple(leaves)
 
     def network(self, box: Box) -> Network:
         key = box.dom, box.cod
@@ -94,19 +104,13 @@ class Compiler:
     def own_leaves(self, words: Sequence[Box]) -> Ints:
         """The number of each word's own tensor."""
         known = self._pieces.get
-        return np.array([(known(box) or self._piece(box))[1][0] for box in words])
+        return np.array([(known(box) or self._piece(box)).leaves[0] for box in words])
 
     def leaves_of(
         self, parses: Sequence[Parse], plans: Sequence[Plan], rows: Ints, positions: Ints
     ) -> Ints:
         """Where the own tensors of the boxes at these positions are among the plans' leaves."""
-        counts = np.array(
-            [
-                0 if box.kind == "spider" else len(self._pieces[box][1])
-                for parse in parses
-                for box in parse.boxes
-            ]
-        )
+        counts = np.array([len(self._pieces[box].leaves) for p in parses for box in p.boxes])
         first_box = ragged.starts(np.array([len(parse.boxes) for parse in parses]))[rows]
         first_leaf = ragged.starts(np.array([len(plan.leaves) for plan in plans]))[rows]
         before = ragged.starts(counts)

@@ -4,11 +4,14 @@ A network is an einsum: each tensor lists its indices, and any number of tensors
 So cups, caps, swaps and spiders disappear into the naming of indices, and cost nothing.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import chain
 from math import prod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from functorial.syntax import Parse
+import numpy as np
+from numba import njit
 
 Indices = tuple[int, ...]
 
@@ -42,40 +45,69 @@ class Network(NamedTuple):
         return prod(self.shape(node))
 
 
-def lower(parse: Parse, pieces: Iterable[Network], mirrored: Sequence[bool]) -> Network:
-    """The network of a diagram, given that of each box.
+@lru_cache(maxsize=1 << 14)
+def pack(network: Network) -> Any:
+    """A network as one array: its three counts, its dimensions, and then each node and each leg,
+    as a number of indices followed by them.
+
+    >>> pack(Network.dense([(5,), (7,)])).tolist()
+    [2, 1, 2, 5, 7, 2, 0, 1, 1, 0, 1, 1]
+    """
+    rows = ((len(row), *row) for row in network.nodes + network.legs)
+    return np.array([*map(len, network), *network.dims, *chain(*rows)], np.int64)
+
+
+@njit(cache=True)
+def lower(pieces: Any, ends: Any, mirrored: Any) -> tuple[Any, Any, Any]:
+    """The network of a diagram, from its boxes' packed networks, end to end, and its ``ends``.
 
     A piece's legs list a compound wire's indices in the order of the basic type, so a cup joins
     them one to one. ``mirrored`` says which open wires are adjoints, whose order is reversed.
+    Returns ``dims, bounds, indices``: each node in turn and then each open wire has the indices
+    between two neighbouring bounds.
     """
-    dims: list[int] = []
-    nodes: list[list[int]] = []
-    legs: list[list[int]] = []
-    for piece in pieces:
-        shift = len(dims).__add__
-        dims += piece.dims
-        nodes += [list(map(shift, node)) for node in piece.nodes]
-        legs += [list(map(shift, leg)) for leg in piece.legs]
+    dims = np.empty(len(pieces), np.int64)
+    # A row is where a node's or a leg's indices start in ``pieces``, their number, and an offset.
+    nodes, legs = [(0, 0, 0)][:0], [(0, 0, 0)][:0]
+    at = count = 0
+    while at < len(pieces):
+        own_dims, own_nodes, own_legs = pieces[at], pieces[at + 1], pieces[at + 2]
+        for i in range(own_dims):
+            dims[count + i] = pieces[at + 3 + i]
+        at += 3 + own_dims
+        for row in range(own_nodes + own_legs):
+            (nodes if row < own_nodes else legs).append((at + 1, pieces[at], count))
+            at += 1 + pieces[at]
+        count += own_dims
 
-    parent = list(range(len(dims)))
+    parent = np.arange(count)
+    for cup in range(len(mirrored), len(ends), 2):
+        (this, width, offset), (that, _, other_offset) = legs[ends[cup]], legs[ends[cup + 1]]
+        for i in range(width):
+            root = _find(offset + pieces[this + i], parent)
+            parent[_find(other_offset + pieces[that + i], parent)] = root
+    numbers, distinct = np.full(count, -1), 0
+    for index in range(count):
+        if numbers[_find(index, parent)] < 0:
+            numbers[_find(index, parent)], dims[distinct] = distinct, dims[index]
+            distinct += 1
 
-    def find(index: int) -> int:
-        while parent[index] != index:
-            parent[index] = parent[parent[index]]
-            index = parent[index]
-        return index
+    bounds = np.zeros(len(nodes) + len(mirrored) + 1, np.int64)
+    indices = np.empty(len(pieces), np.int64)
+    for row in range(len(bounds) - 1):
+        wire = row - len(nodes)
+        start, width, offset = nodes[row] if wire < 0 else legs[ends[wire]]
+        for i in range(width):
+            place = start + (width - 1 - i if wire >= 0 and mirrored[wire] else i)
+            indices[bounds[row] + i] = numbers[_find(offset + pieces[place], parent)]
+        bounds[row + 1] = bounds[row] + width
+    return dims[:distinct], bounds, indices[: bounds[-1]]
 
-    for this, that in parse.cups:
-        for i, j in zip(legs[this], legs[that], strict=True):
-            parent[find(j)] = find(i)
-    numbers: dict[int, int] = {}
-    renamed = [numbers.setdefault(find(index), len(numbers)) for index in range(len(dims))]
-    rename = renamed.__getitem__
-    return Network(
-        tuple([dims[root] for root in numbers]),
-        tuple([tuple(map(rename, node)) for node in nodes]),
-        tuple(
-            tuple(map(rename, legs[leg][:: -1 if mirror else 1]))
-            for leg, mirror in zip(parse.ends, mirrored, strict=False)
-        ),
-    )
+
+@njit(inline="always")
+def _find(index: int, parent: Any) -> int:
+    """The index that stands for all those that are joined to this one."""
+    while parent[index] != index:
+        parent[index] = parent[parent[index]]
+        index = parent[index]
+    return index

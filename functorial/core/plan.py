@@ -1,13 +1,12 @@
 """Plans: how to contract one network, and what that will cost."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from math import prod
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from functorial.core.network import Network
+from functorial.core.network import Network, lower, pack
 from functorial.core.planner import plan_steps
 
 Ints = NDArray[np.integer]
@@ -15,8 +14,7 @@ ONE = 0
 """The tensor that holds the number 1, which every program starts with."""
 
 
-@dataclass(frozen=True, slots=True, repr=False)
-class Plan:
+class Plan(NamedTuple):
     """The steps that contract a network. It can be inspected before anything is allocated.
 
     >>> Plan.of(Network(dims=(3, 4), nodes=((0, 1), (1,)), legs=((0,),)), leaves=[1, 2])
@@ -41,30 +39,19 @@ class Plan:
     @staticmethod
     def of(network: Network, leaves: Sequence[int]) -> "Plan":
         """Plan a network, given a number for each of its tensors."""
-        dims, nodes, legs = network
-        indices = [index for node in nodes for index in node]
-        # An index that no tensor has, as on a bare wire, runs over a vector of ones.
-        bare = sorted(set(range(len(dims))).difference(indices))
-        ones = [1] * len(bare) + [0] * (2 - len(nodes) - len(bare))
-        output = [index for leg in legs for index in leg]
-        steps, loops, costs = plan_steps(
-            np.array(dims, np.int64),
-            np.array([*map(len, nodes), *ones, len(output)], np.int64),
-            np.array(indices + bare + output, np.int64),
-            len(nodes),
-        )
-        results, multiplications = costs.T.tolist()
-        sizes = [prod(map(dims.__getitem__, node), start=1.0) for node in nodes] + results
-        return Plan(
-            leaves=np.array([*leaves, *[ONE] * len(ones)], np.int32),
-            steps=steps,
-            loops=loops.reshape(-1, 4),
-            sizes=costs[:, 0].clip(max=2**62).astype(np.int64),
-            shape=tuple([prod(map(dims.__getitem__, leg)) for leg in legs]),
-            multiplications=sum(multiplications),
-            memory=sum(sizes),
-            largest=max(sizes),
-        )
+        ends = range(len(network.legs))
+        return Plan.joining(pack(network), ends, [False] * len(ends), leaves)
+
+    @staticmethod
+    def joining(
+        pieces: Ints, ends: Sequence[int], mirrored: Sequence[bool], leaves: Sequence[int]
+    ) -> "Plan":
+        """The same for the network that `lower` makes of some pieces."""
+        network = lower(pieces, np.array(ends, np.int64), np.array(mirrored, bool))
+        steps, loops, sizes, shape, *costs = plan_steps(*network, len(leaves))
+        numbers = np.full(len(steps) + 1, ONE, np.int32)
+        numbers[: len(leaves)] = leaves
+        return Plan(numbers, steps, loops, sizes, tuple(shape.tolist()), *costs)
 
     @property
     def rounds(self) -> int:

@@ -19,93 +19,127 @@ USED = -1
 
 
 @njit(cache=True)
-def plan_steps(dims: Any, widths: Any, indices: Any, stored: int) -> tuple[Any, Any, Any]:
-    """Plan a network whose tensors, and then its output, have ``widths`` of the ``indices`` each.
+def plan_steps(dims: Any, bounds: Any, indices: Any, stored: int) -> tuple[Any, ...]:
+    """Plan a network in the form that `lower` gives, with ``stored`` nodes.
 
-    There are at least two tensors, and all but the first ``stored`` are ones, held as a single
-    number. Step ``s`` makes the next tensor after those. Returns:
-
-    - ``steps[s]``: the two operands, the step's round, and its number of loops;
-    - ``loops``: those of every step in turn, the innermost last;
-    - ``costs[s]``: the size of the result and the number of multiplications, as floats.
+    The leaves are those nodes and then some tensors of ones, each held as a single number: a
+    vector on each index that no node has, and scalars until there are two leaves. Step ``s`` makes
+    the next tensor after the leaves. Returns the fields of a `Plan`, from ``steps`` on.
     """
-    layouts = [[0][:0] for _ in widths]
-    position = 0
-    for tensor in range(len(widths)):
-        for _ in range(widths[tensor]):
-            layouts[tensor].append(indices[position])
-            position += 1
-    output = layouts.pop()
-    leaves = len(layouts)
-
+    # A list for each tensor would take longer to allocate than the planning does, so the distinct
+    # indices of tensor t are ``pool[ends[t]:ends[t + 1]]``.
+    pool = np.empty(4 * (len(indices) + len(dims)), np.int64)
+    ends = np.zeros(2 * (stored + len(dims) + 2), np.int64)
     needs = np.zeros(len(dims), np.int64)  # by index: the unused tensors with it, and the output
-    for index in _distinct(output):
-        needs[index] = 1
-    tensors = [_distinct(layout) for layout in layouts]
-    for tensor in range(leaves):
-        for index in tensors[tensor]:
-            needs[index] += 1
-        if tensor >= stored:
-            layouts[tensor].clear()
+    memory = largest = multiplications = 0.0
+    for node in range(stored):
+        layout = indices[bounds[node] : bounds[node + 1]]
+        ends[node + 1] = _add_distinct(layout, pool, ends[node], ends[node])
+        memory, largest = memory + _size(layout, dims), max(largest, _size(layout, dims))
+    for position in range(ends[stored]):
+        needs[pool[position]] += 1
+    leaves = stored
+    for index in range(len(dims)):
+        if not needs[index]:
+            pool[ends[leaves]], ends[leaves + 1], needs[index] = index, ends[leaves] + 1, 1
+            leaves += 1
+    while leaves < 2:
+        ends[leaves + 1], leaves = ends[leaves], leaves + 1
+    output, loop = indices[bounds[stored] :], np.empty(len(dims), np.int64)
+    for index in loop[: _add_distinct(output, loop, 0, 0)]:
+        needs[index] += 1
 
-    holders = [[0][:0] for _ in dims]  # by index: the tensors with it; used ones drop out lazily
-    depth = np.zeros(2 * leaves, np.int64)
+    latest = np.full(len(dims), -1)  # by index: its latest row in holders
+    holders = [(0, 0)][:0]  # a tensor with that index, and the row of the one before it
+    depth, partners = np.zeros(2 * leaves, np.int64), np.empty(PARTNERS, np.int64)
     heap = [(0.0, 0.0, 0.0, 0, 0, 0)][:0]
-    steps, costs = np.empty((leaves - 1, 4), np.int32), np.empty((leaves - 1, 2))
-    loops = [0][:0]
+    steps, sizes = np.empty((leaves - 1, 4), np.int32), np.empty(leaves - 1, np.int64)
+    loops = [(0, 0, 0, 0)][:0]
     offered = oldest = 0
     for step in range(leaves - 1):
-        for new in range(offered, len(tensors)):
-            for index in tensors[new]:
-                for other in _enlist(new, holders[index], depth):
-                    size, cost, larger = _price(tensors[new], tensors[other], needs, dims)
+        made = leaves + step
+        for new in range(offered, made):
+            own = pool[ends[new] : ends[new + 1]]
+            for index in own:
+                holders.append((new, latest[index]))
+                latest[index] = len(holders) - 1
+                for other in partners[: _find_partners(partners, holders, depth)]:
+                    theirs = pool[ends[other] : ends[other + 1]]
+                    size, cost, larger = _price(own, theirs, needs, dims)
                     growth = size if size > larger else 0.0
                     heappush(heap, (growth, cost, size, max(depth[new], depth[other]), other, new))
-        offered = len(tensors)
+        offered = made
 
         a = b = USED
         while a == USED and heap:
-            _, _, _, _, x, y = heappop(heap)
-            if depth[x] != USED and depth[y] != USED:
-                a, b = x, y
+            _, _, _, _, i, j = heappop(heap)
+            if depth[i] != USED and depth[j] != USED:
+                a, b = i, j
         while a == USED:  # nothing is connected any more, so take an outer product
             if depth[oldest] != USED:
                 a, b = b, oldest
             oldest += 1
-        if _size(tensors[a], dims) > _size(tensors[b], dims):
-            a, b = b, a
+        x, y = pool[ends[a] : ends[a + 1]], pool[ends[b] : ends[b + 1]]
+        if _size(x, dims) > _size(y, dims):
+            a, b, x, y = b, a, y, x
 
         # The innermost loops follow the larger operand through memory, and so does the result.
-        nest = _distinct([index for index in tensors[a] if index not in tensors[b]] + tensors[b])
-        for index in tensors[a]:
-            needs[index] -= index in tensors[b]
-        result = output if step == leaves - 2 else [index for index in nest if needs[index] > 1]
-        count = _add_loops(loops, nest, result, layouts[a], layouts[b], dims)
-        depth[leaves + step] = max(depth[a], depth[b]) + 1
-        steps[step, 0], steps[step, 1] = a, b
-        steps[step, 2], steps[step, 3] = depth[leaves + step], count
-        costs[step, 0], costs[step, 1] = _size(result, dims), _size(nest, dims)
+        width = 0
+        for index in x:
+            if _has(y, index):
+                needs[index] -= 1
+            else:
+                loop[width], width = index, width + 1
+        nest = loop[: _add_distinct(y, loop, width, width)]
+        if ends[made] + len(nest) > len(pool):
+            pool = np.concatenate((pool, pool))
+        ends[made + 1] = ends[made]
+        for index in nest:
+            if needs[index] > 1:
+                pool[ends[made + 1]] = index
+                ends[made + 1] += 1
+        result = output if step == leaves - 2 else pool[ends[made] : ends[made + 1]]
+        if a < leaves:  # a node may have an index twice, and ones have no strides
+            x = indices[bounds[a] : bounds[a + 1]] if a < stored else x[:0]
+        if b < leaves:
+            y = indices[bounds[b] : bounds[b + 1]] if b < stored else y[:0]
+        depth[made] = max(depth[a], depth[b]) + 1
         depth[a] = depth[b] = USED
-        tensors.append(result)
-        layouts.append(result)
+        steps[step, 0], steps[step, 1], steps[step, 2] = a, b, depth[made]
+        steps[step, 3] = _add_loops(loops, nest, result, x, y, dims)
+        size = _size(result, dims)
+        sizes[step], memory, largest = min(size, 2.0**62), memory + size, max(largest, size)
+        multiplications += _size(nest, dims)
 
-    flat = np.empty(len(loops), np.int32)
-    for position in range(len(loops)):
-        flat[position] = loops[position]
-    return steps, flat, costs
+    table, shape = np.empty((len(loops), 4), np.int32), np.empty(len(bounds) - stored - 1, np.int64)
+    for row in range(len(loops)):
+        table[row, 0], table[row, 1], table[row, 2], table[row, 3] = loops[row]
+    for wire in range(len(shape)):
+        shape[wire] = min(
+            _size(indices[bounds[stored + wire] : bounds[stored + wire + 1]], dims), 2.0**62
+        )
+    return steps, table, sizes, shape, multiplications, memory, largest
 
 
 @njit
-def _distinct(indices: list[int]) -> list[int]:
-    seen = [0][:0]
+def _has(indices: Any, index: int) -> bool:
+    found = False
+    for other in indices:
+        found |= other == index
+    return found
+
+
+@njit
+def _add_distinct(indices: Any, to: Any, start: int, stop: int) -> int:
+    """Extend ``to[start:stop]`` with the indices that it lacks, and return its new stop."""
     for index in indices:
-        if index not in seen:
-            seen.append(index)
-    return seen
+        if not _has(to[start:stop], index):
+            to[stop], stop = index, stop + 1
+    return stop
 
 
 @njit
-def _size(indices: list[int], dims: Any) -> float:
+def _size(indices: Any, dims: Any) -> float:
     size = 1.0
     for index in indices:
         size *= dims[index]
@@ -113,35 +147,34 @@ def _size(indices: list[int], dims: Any) -> float:
 
 
 @njit
-def _enlist(tensor: int, holders: list[int], depth: Any) -> list[int]:
-    """Add a tensor to the holders of an index, and return the latest few that are unused."""
-    partners = [0][:0]
-    while holders and len(partners) < PARTNERS:
-        other = holders.pop()
-        if depth[other] != USED:
-            partners.append(other)
-    for i in range(len(partners) - 1, -1, -1):
-        holders.append(partners[i])
-    holders.append(tensor)
-    return partners
+def _find_partners(partners: Any, holders: list[tuple[int, int]], depth: Any) -> int:
+    """Fill in the unused holders before the last one, and count them. Used ones drop out."""
+    row, count = len(holders) - 1, 0
+    while count < PARTNERS and holders[row][1] >= 0:
+        tensor, before = holders[row]
+        if depth[holders[before][0]] == USED:
+            holders[row] = tensor, holders[before][1]
+        else:
+            partners[count], row, count = holders[before][0], before, count + 1
+    return count
 
 
 @njit
-def _price(a: list[int], b: list[int], needs: Any, dims: Any) -> tuple[float, float, float]:
+def _price(a: Any, b: Any, needs: Any, dims: Any) -> tuple[float, float, float]:
     """The size of the product of two tensors, its multiplications, and the larger one's size."""
     size = cost = 1.0
     for index in a:
         cost *= dims[index]
-        size *= dims[index] if needs[index] > 1 + (index in b) else 1
+        size *= dims[index] if needs[index] > 1 + _has(b, index) else 1
     for index in b:
-        if index not in a:
+        if not _has(a, index):
             cost *= dims[index]
             size *= dims[index] if needs[index] > 1 else 1
     return size, cost, max(_size(a, dims), _size(b, dims))
 
 
 @njit
-def _stride(index: int, layout: list[int], dims: Any) -> int:
+def _stride(index: int, layout: Any, dims: Any) -> int:
     """How far an index moves through a tensor: along its diagonal, if it occurs twice."""
     stride = 0
     for other in layout:
@@ -150,18 +183,14 @@ def _stride(index: int, layout: list[int], dims: Any) -> int:
 
 
 @njit
-def _add_loops(
-    loops: list[int], nest: list[int], out: list[int], a: list[int], b: list[int], dims: Any
-) -> int:
+def _add_loops(loops: list[Any], nest: Any, out: Any, a: Any, b: Any, dims: Any) -> int:
     """Append a step's loops, fusing neighbours that run as one; return how many there are."""
-    count = 0
+    first = len(loops)
     for index in nest:
         n = dims[index]
         k, i, j = _stride(index, out, dims), _stride(index, a, dims), _stride(index, b, dims)
-        if count and loops[-3] == n * k and loops[-2] == n * i and loops[-1] == n * j:
-            loops[-4], loops[-3], loops[-2], loops[-1] = loops[-4] * n, k, i, j
+        if len(loops) > first and loops[-1][1:] == (n * k, n * i, n * j):
+            loops[-1] = loops[-1][0] * n, k, i, j
         elif n > 1:
-            for number in (n, k, i, j):
-                loops.append(number)
-            count += 1
-    return count
+            loops.append((n, k, i, j))
+    return len(loops) - first
