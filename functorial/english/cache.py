@@ -1,4 +1,4 @@
-"""The network's findings, kept on disk as JSON in an SQLite file.
+"""Parses, kept on disk as JSON in an SQLite file.
 
 Each write is one transaction, so an interrupted job leaves what it finished, and several
 processes may use the file at once.
@@ -7,41 +7,56 @@ processes may use the file at once.
 import json
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from hashlib import sha256
+from itertools import chain
 from pathlib import Path
 from sys import intern
+from typing import Any
 
 from platformdirs import user_cache_dir
 
 from functorial.english.annotation import Sentence
+from functorial.english.document import Document
 from functorial.errors import FunctorialError
+from functorial.syntax import Box, Parse, Type
+from functorial.syntax.types import SENTENCE, UNIT
+
+MAX_BYTES = 2_000_000_000
+"""Past this size, the oldest tenth of the texts is dropped."""
+
+_SIZE = """SELECT (page_count - freelist_count) * page_size
+    FROM pragma_page_count, pragma_freelist_count, pragma_page_size"""
+_PRUNE = """DELETE FROM parses WHERE rowid IN
+    (SELECT rowid FROM parses ORDER BY rowid LIMIT (SELECT count(*) / 10 + 1 FROM parses))"""
 
 
 class Cache:
-    """The sentences of each text, as one version of the parser annotates them."""
+    """The parse of each text, as one version of the parser gives it."""
 
     def __init__(self, version: str) -> None:
         folder = os.environ.get("FUNCTORIAL_CACHE") or user_cache_dir("functorial")
         self.path = Path(folder).expanduser() / "english.sqlite"
         self._version = version
 
-    def read(self, texts: Iterable[str]) -> dict[str, list[Sentence]]:
-        """The sentences of those texts that the cache holds."""
+    def read(self, texts: Iterable[str]) -> dict[str, Parse]:
+        """The parses of those texts that the cache holds."""
         with self._open() as database:
             return {
-                text: [_sentence(*layers) for layers in json.loads(value)]
+                text: _decode(text, value)
                 for text in texts
                 for (value,) in database.execute(
-                    "SELECT value FROM texts WHERE key = ?", [self._key(text)]
+                    "SELECT value FROM parses WHERE key = ?", [self._key(text)]
                 ).fetchall()
             }
 
-    def write(self, found: Mapping[str, Sequence[Sentence]]) -> None:
-        rows = [(self._key(text), json.dumps(found[text], separators=(",", ":"))) for text in found]
+    def write(self, found: Mapping[str, Parse]) -> None:
+        rows = [(self._key(text), _encode(parse)) for text, parse in found.items()]
         with self._open() as database:
-            database.executemany("INSERT OR REPLACE INTO texts VALUES (?, ?)", rows)
+            database.executemany("INSERT OR REPLACE INTO parses VALUES (?, ?)", rows)
+            while database.execute(_SIZE).fetchone()[0] > MAX_BYTES:
+                database.execute(_PRUNE)
 
     def _key(self, text: str) -> bytes:
         return sha256(f"{self._version} {text}".encode(errors="surrogatepass")).digest()
@@ -49,15 +64,34 @@ class Cache:
     @contextmanager
     def _open(self) -> Iterator[sqlite3.Connection]:
         try:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
+            self.path.parent.mkdir(0o700, parents=True, exist_ok=True)
             with closing(sqlite3.connect(self.path, timeout=60)) as database, database:
-                database.execute("CREATE TABLE IF NOT EXISTS texts (key BLOB PRIMARY KEY, value)")
+                database.execute("CREATE TABLE IF NOT EXISTS parses (key BLOB PRIMARY KEY, value)")
                 yield database
         except (OSError, sqlite3.Error, ValueError, TypeError) as error:
             raise FunctorialError(
                 f"cannot use the parse cache {self.path} ({error}): delete it, set "
                 "FUNCTORIAL_CACHE to another folder, or use English(cache=False)"
             ) from None
+
+
+def _encode(parse: Parse) -> str:
+    """A word's box is written as its type alone, since the sentences have the words."""
+    assert isinstance(parse.analysis, Document)
+    boxes = [box.cod if box.kind == "word" else box[:4] for box in parse.boxes]
+    return json.dumps([parse.analysis.sentences, boxes, parse.ends], separators=(",", ":"))
+
+
+def _decode(text: str, value: str) -> Parse:
+    layers, written, ends = json.loads(value)
+    sentences = tuple([_sentence(*own) for own in layers])
+    words = chain.from_iterable([sentence.words for sentence in sentences])
+    boxes = [Box.word(next(words), box) if isinstance(box, str) else _box(*box) for box in written]
+    return Parse.unchecked(tuple(boxes), tuple(ends), UNIT, SENTENCE, Document(text, sentences))
+
+
+def _box(name: str, cod: str, dom: str, kind: Any) -> Box:
+    return Box(name, Type(cod), Type(dom), kind)
 
 
 def _sentence(
@@ -69,5 +103,5 @@ def _sentence(
         tuple(map(intern, tags)),
         tuple(heads),
         tuple(map(intern, relations)),
-        tuple((intern(label), start, stop) for label, start, stop in spans),
+        tuple([(intern(label), start, stop) for label, start, stop in spans]),
     )

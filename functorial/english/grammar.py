@@ -81,7 +81,8 @@ class English(Grammar):
 
     def parse(self, text: str) -> Parse:
         """The parse of one text, of any number of sentences. It does not use the cache."""
-        return to_parse(text, self._annotate(_checked(text)))
+        parser, sentences = self._parser(), tokeniser.sentences(_checked(text))
+        return to_parse(text, [parser([intern(text[i:j]) for i, j in own]) for own in sentences])
 
     def parse_tokens(self, tokens: Sequence[str]) -> Parse:
         """The parse of these tokens as one sentence. Offsets count one space between tokens.
@@ -132,16 +133,10 @@ class English(Grammar):
     def _parse_chunk(self, texts: Sequence[str]) -> dict[str, Parse]:
         cache = Cache(self.version) if self.cache else None
         known = cache.read(texts) if cache else {}
-        found = {text: self._annotate(text) for text in texts if text not in known}
+        found = {text: self.parse(text) for text in texts if text not in known}
         if cache and found:
             cache.write(found)
-        return {text: to_parse(text, sentences) for text, sentences in (known | found).items()}
-
-    def _annotate(self, text: str) -> list[Sentence]:
-        parser = self._parser()
-        return [
-            parser([intern(text[i:j]) for i, j in offsets]) for offsets in tokeniser.sentences(text)
-        ]
+        return known | found
 
     def _parser(self) -> Callable[[Sequence[str]], Sentence]:
         # Word vectors and cached parses need neither the network's runtime nor Numba.

@@ -10,7 +10,7 @@ n.r s n.l
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar
 
@@ -141,6 +141,16 @@ class Derivation(NamedTuple):
             first = len(values) - len(node.children)
             values[first:] = [visit(node, values[first:])]
         return values[0]
+
+    def worded(self, words: Iterable[str]) -> Derivation:
+        """The same tree with these words, in turn, on its blank leaves."""
+        names = iter(words)
+
+        def visit(node: Derivation, children: Sequence[Derivation]) -> Derivation:
+            word = "" if children else node.word or next(names)
+            return Derivation(node.rule, node.category, tuple(children), word)
+
+        return self.fold(visit)
 
     def to_parse(self) -> Parse:
         """The pregroup diagram, which keeps this derivation."""

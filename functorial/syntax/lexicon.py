@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from functools import lru_cache
+from itertools import product
 from math import exp, inf, log
 from typing import Any
 from unicodedata import normalize
@@ -14,16 +15,16 @@ from unicodedata import normalize
 from functorial.errors import FunctorialError, brief, check_count, listing
 from functorial.syntax.box import HOLE, Box
 from functorial.syntax.categorial import derivations
-from functorial.syntax.ccg import Category, Derivation
+from functorial.syntax.ccg import Category
 from functorial.syntax.grammar import Grammar, check_text
 from functorial.syntax.parse import Parse
-from functorial.syntax.pregroup import Reduction, reductions, remainder
+from functorial.syntax.pregroup import reductions, remainder
 from functorial.syntax.types import Type
 
 MAX_WORDS = {"pregroup": 2000, "ccg": 250}
 READINGS, READINGS_UP_TO = 4, 30  # how many parses `parse` keeps, of a text of so many words
 Entries = tuple[tuple[Any, float], ...]  # one word's types or categories, with their log weights
-Structure = Reduction | Derivation
+Structures = list[tuple[float, Parse]]  # log weights, and parses whose words are blank
 
 
 class Lexicon(Grammar):
@@ -151,14 +152,12 @@ class Lexicon(Grammar):
             return {}  # another grammar's parse
         entries = tuple(map(self._choices.__getitem__, words))
         k = READINGS if len(words) <= READINGS_UP_TO else 1
-        for i in [words.index(HOLE)] if HOLE in words else range(len(words)):
-            options = _options(entries[:i], self._choices[HOLE], entries[i + 1 :], self.sentence, k)
-            if len(options) > 1:
-                masked = (*words[:i], HOLE, *words[i + 1 :])
-                own = parse.replaced(i, HOLE)
-                weights = {_fill(structure, masked): weight for weight, structure in options}
-                base = weights.pop(own, options[0][0])
-                rivals[i] = [_weigh(rival, weight - base) for rival, weight in weights.items()]
+        holes = (words.index(HOLE),) if HOLE in words else range(len(words))
+        for i, options in _options(entries, holes, self._choices[HOLE], self.sentence, k).items():
+            masked = (*words[:i], HOLE, *words[i + 1 :])
+            weights = {_fill(structure, masked): weight for weight, structure in options}
+            base = weights.pop(parse.replaced(i, HOLE), options[0][0])
+            rivals[i] = [_fill(rival, masked, weight - base) for rival, weight in weights.items()]
         return rivals
 
     @property
@@ -192,40 +191,39 @@ def _weighted(owner: str, entries: Any) -> dict[str, float]:
 
 
 @lru_cache(maxsize=1 << 14)  # sentences with the same entries share their structures
-def _structures(
-    entries: tuple[Entries, ...], targets: tuple[Any, ...], k: int
-) -> list[tuple[float, Structure]]:
-    search: Any = derivations if isinstance(targets[0], Category) else reductions
-    return next(filter(None, (search(entries, target, k) for target in targets)), [])
+def _structures(entries: tuple[Entries, ...], targets: tuple[Any, ...], k: int) -> Structures:
+    """The heaviest structures of the first target that has any."""
+    for target in targets:
+        if isinstance(target, Category):
+            found = [(weight, tree.to_parse()) for weight, tree in derivations(entries, target, k)]
+        else:
+            blanks = [""] * len(entries)
+            found = [(w, Parse(blanks, *way)) for w, way in reductions(entries, target, k)]
+        if found:
+            return found
+    return []
 
 
-@lru_cache(maxsize=1 << 14)
+@lru_cache(maxsize=1 << 12)
 def _options(
-    before: tuple[Entries, ...],
-    hole: Entries,
-    after: tuple[Entries, ...],
+    entries: tuple[Entries, ...],
+    holes: Sequence[int],
+    possible: Entries,
     targets: tuple[Any, ...],
     k: int,
-) -> list[tuple[float, Structure]]:
-    """The best structures for each entry that the hole can have."""
-    return [
-        found for entry in hole for found in _structures((*before, (entry,), *after), targets, k)
-    ]
+) -> dict[int, Structures]:
+    """By hole, the best structures for each entry that it can have, where there are several."""
+    options: dict[int, Structures] = {i: [] for i in holes}
+    for i, entry in product(holes, possible):
+        options[i] += _structures((*entries[:i], (entry,), *entries[i + 1 :]), targets, k)
+    return {i: found for i, found in options.items() if len(found) > 1}
 
 
-def _fill(structure: Structure, words: Sequence[str], log_weight: float = 0.0) -> Parse:
-    if isinstance(structure, Reduction):
-        return _weigh(Parse(words, *structure), log_weight)
-    names = iter(words)
-
-    def name(node: Derivation, children: Sequence[Derivation]) -> Derivation:
-        return node._replace(children=tuple(children), word="" if children else next(names))
-
-    return _weigh(structure.fold(name).to_parse(), log_weight)
-
-
-def _weigh(parse: Parse, log_weight: float) -> Parse:
-    return parse.analysed(replace(parse.analysis, weight=exp(log_weight))) if log_weight else parse
+def _fill(structure: Parse, words: Sequence[str], log_weight: float = 0.0) -> Parse:
+    analysis = structure.analysis
+    return structure.worded(
+        words, replace(analysis, weight=exp(log_weight)) if log_weight else analysis
+    )
 
 
 def _entries_of(parse: Parse) -> Sequence[Any]:

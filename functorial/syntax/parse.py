@@ -35,6 +35,7 @@ class Analysis:
     constituents: Sequence[tuple[str, int, int]] | None = None
     """(label, start, stop) over the tokens, parents before their children."""
     derivation: Derivation | None = None
+    """Blank leaves stand for the tokens in turn, so that texts can share one."""
     weight: float = 1.0
     """This parse's probability among those of its text."""
     others: Sequence[Parse] = ()
@@ -148,7 +149,12 @@ class Parse:
     heads = _found("heads", "dependency heads")
     relations = _found("relations", "dependency relations")
     constituents = _found("constituents", "constituency trees")
-    derivation = _found("derivation", "CCG derivations")
+    _derivation = _found("derivation", "CCG derivations")
+
+    @property
+    def derivation(self) -> Derivation:
+        """The CCG derivation, where the grammar gave one."""
+        return self._derivation.worded(self.tokens)
 
     @property
     def ccg(self) -> Any:
@@ -180,6 +186,12 @@ class Parse:
             waiting.pop() if waiting and self.boxes[waiting[-1]].name == token else None
             for token in self.tokens
         ]
+
+    def worded(self, words: Iterable[str], analysis: Analysis = Analysis()) -> Parse:
+        """The same diagram with these words, in turn, in place of its own."""
+        names, word = iter(words), Box.word
+        boxes = [word(next(names), box.cod) if box.kind == "word" else box for box in self.boxes]
+        return Parse.unchecked(tuple(boxes), self.ends, self.dom, self.cod, analysis)
 
     def replaced(self, position: int, word: str) -> Parse:
         """The same diagram and constituents, with another name on the box at ``position``."""

@@ -12,7 +12,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
-from itertools import accumulate
+from itertools import accumulate, repeat
 from math import exp, inf, log
 from random import Random
 from typing import Any
@@ -29,8 +29,7 @@ Rule = tuple[Any, ...]  # a box's (name, cod, dom, kind), or (left label, right 
 
 def skeleton(parse: Parse) -> Parse:
     """The diagram with a hole for every word."""
-    boxes = tuple(Box.word(HOLE, box.cod) if box.kind == "word" else box for box in parse.boxes)
-    return Parse.unchecked(boxes, parse.ends, parse.dom, parse.cod)
+    return parse.worded(repeat(HOLE))
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from functorial import FunctorialError
-from functorial.english import English, grammar
+from functorial.english import English, cache, grammar
 from functorial.english.parser import Parser
 
 
@@ -30,11 +30,23 @@ def parsed(monkeypatch):
 
 
 def test_a_text_is_parsed_once(parsed):
-    texts = ["Cats purr . Dogs bark", "", "odd \ud83d", "odd \ud83d"]
+    texts = ["Cats purr . Dogs bark", "", "odd \ud83d", "odd \ud83d", "a film"]
     first, again = English().parse_all(texts), English().parse_all(texts)
-    assert parsed == ["Cats purr .", "Dogs bark", "odd \ud83d"]
+    assert parsed == ["Cats purr .", "Dogs bark", "odd \ud83d", "a film"]
     assert first == again
     assert [parse.analysis for parse in first] == [parse.analysis for parse in again]
+
+
+def test_a_full_cache_drops_its_oldest_texts(parsed, folder, monkeypatch):
+    monkeypatch.setattr(cache, "MAX_BYTES", 50_000)
+    monkeypatch.setattr(grammar, "CHUNK", 200)
+    texts = [f"{i} cats eat fish" for i in range(400)]
+    English(jobs=1).parse_all(texts)
+    assert (folder / "english.sqlite").stat().st_size < 70_000
+    assert folder.stat().st_mode & 0o077 == 0
+    parsed.clear()
+    English().parse_all([texts[0], texts[-1]])
+    assert parsed == [texts[0]]
 
 
 def test_another_version_does_not_share_entries(parsed, monkeypatch):
