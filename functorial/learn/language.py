@@ -121,10 +121,10 @@ class LanguageModel(Estimator):
                 p.coerced(self.output_)
                 for p, _ in self.grammar_.best(" ".join(parse.words), READINGS)
             ]
-        for position, box in enumerate(parse.boxes):
-            if box.kind == "word" and box.name not in self._known:
-                parses = [p.replaced(position, UNKNOWN) for p in parses]
-        return parses
+        if self._known.issuperset(parse.words):
+            return parses
+        words = [word if word in self._known else UNKNOWN for word in parse.words]
+        return [p.worded(words) for p in parses]
 
     def _readings(self, parse: Parse) -> list[Reading]:
         parses = self._parses_of(parse)

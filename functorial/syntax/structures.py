@@ -11,11 +11,13 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import accumulate, repeat
 from math import exp, inf, log
 from random import Random
 from typing import Any
+
+from cachetools import LRUCache
 
 from functorial.syntax.box import HOLE, Box
 from functorial.syntax.parse import Parse
@@ -23,8 +25,10 @@ from functorial.syntax.types import UNIT, Type
 from functorial.syntax.wiring import Wiring
 
 MAX_BOXES = 120  # a longer structure is given no probability
+REMEMBERED = 4096  # structures; a lexicon's sentences share few
 ROOT, ANY = "<root>", "<any>"  # neighbours
 Rule = tuple[Any, ...]  # a box's (name, cod, dom, kind), or (left label, right label, joins)
+Stretch = tuple[str, list[int]]  # its label, and its open legs: all those of a single box
 
 
 def skeleton(parse: Parse) -> Parse:
@@ -84,21 +88,22 @@ class Structures:
         """That of the parse's structure, summed over the ways in which the rules make it."""
         if len(parse.boxes) > MAX_BOXES or parse.cod != self.output:
             return -inf
-        chart = _Chart(parse)
+        if (blank := skeleton(parse)) not in self._remembered:
+            self._remembered[blank] = _Inside(self, _Chart(parse)).total()
+        return log(p) if (p := self._remembered[blank]) else -inf
 
-        @cache
-        def inside(start: int, stop: int, neighbour: str) -> float:
-            rules = self._rules(chart.label(start, stop), neighbour)
-            if stop - start == 1:
-                return rules.get(chart.leaf(start), 0.0)
-            total = 0.0
-            for middle in range(start + 1, stop) if rules else ():
-                left, right, _ = rule = chart.split(start, middle, stop)
-                if rule in rules and (later := inside(middle, stop, f"{left} <")):
-                    total += rules[rule] * later * inside(start, middle, f"> {right}")
-            return total
+    @cached_property
+    def _remembered(self) -> LRUCache[Parse, float]:
+        return LRUCache(REMEMBERED)
 
-        return log(p) if (p := inside(0, len(parse.boxes), ROOT)) else -inf
+    @cached_property
+    def _parts(self) -> dict[str, set[tuple[str, str]]]:
+        """For each label, the pairs of labels that some rule makes it from."""
+        return {
+            label: {rule[:2] for rule in rules if len(rule) == 3}
+            for (label, neighbour), rules in self._tables.items()
+            if neighbour == ANY
+        }
 
     def log_length(self, words: int) -> float:
         """The log-probability of a length: counted, with one sentence's worth spread over all."""
@@ -143,34 +148,50 @@ class _Chart:
             for b in self.boxes
             for i, leg in enumerate(b.legs)
         ]
-        self.partner = dict(parse.cups) | {j: i for i, j in parse.cups}
-        self.open = cache(self._open)
-        self.label = cache(
-            lambda start, stop: " ".join(self.names[leg] for leg in self.open(start, stop))
-        )
+        self.partner = [-1] * len(self.names)
+        for i, j in parse.cups:
+            self.partner[i], self.partner[j] = j, i
 
-    def _open(self, start: int, stop: int) -> list[int]:
+    def stretch(self, start: int, stop: int) -> Stretch:
         legs = range(self.firsts[start], self.firsts[stop])
-        return [leg for leg in legs if stop - start == 1 or self.partner.get(leg, -1) not in legs]
+        left_open = [leg for leg in legs if stop - start == 1 or self.partner[leg] not in legs]
+        return " ".join([self.names[leg] for leg in left_open]), left_open
+
+    def stretches(self, start: int) -> Iterator[tuple[int, str, list[int]]]:
+        """Each stop with its `stretch`, found from the one before."""
+        yield start + 1, *self.stretch(start, start + 1)
+        names: dict[int, str] = {}
+        for stop in range(start + 1, len(self.boxes) + 1):
+            for leg in range(self.firsts[stop - 1], self.firsts[stop]):
+                if names.pop(self.partner[leg], None) is None:
+                    names[leg] = self.names[leg]
+            if stop > start + 1:
+                yield stop, " ".join(names.values()), list(names)
 
     def leaf(self, position: int) -> Rule:
         name, cod, dom, kind, _ = self.boxes[position]
         return name, str(cod), str(dom), kind
 
-    def split(self, start: int, middle: int, stop: int) -> Rule:
-        right = {leg: j for j, leg in enumerate(self.open(middle, stop))}
-        partners = enumerate(map(self.partner.get, self.open(start, middle)))
-        joins = tuple((i, right[leg]) for i, leg in partners if leg in right)
-        return self.label(start, middle), self.label(middle, stop), joins
+    def split(self, left: Stretch, right: Stretch) -> Rule:
+        partners, legs = enumerate(map(self.partner.__getitem__, left[1])), right[1]
+        return (
+            left[0],
+            right[0],
+            tuple([(i, legs.index(leg)) for i, leg in partners if leg in legs]),
+        )
 
     def leftmost(self) -> Iterator[tuple[str, str, Rule]]:
         """The rules used in reading from the left, joining two stretches as soon as a wire does."""
         made: dict[tuple[int, int], int] = {}  # where each stretch is split
         starts: list[int] = []
+
+        def split(start: int, middle: int, stop: int) -> Rule:
+            return self.split(self.stretch(start, middle), self.stretch(middle, stop))
+
         for stop in range(1, len(self.boxes) + 1):
             starts.append(stop - 1)
             while len(starts) > 1 and (
-                stop == len(self.boxes) or self.split(starts[-2], starts[-1], stop)[2]
+                stop == len(self.boxes) or split(starts[-2], starts[-1], stop)[2]
             ):
                 made[starts[-2], stop] = starts[-1]
                 starts.pop()
@@ -179,6 +200,45 @@ class _Chart:
             if (middle := made.get((start, stop))) is None:
                 rule = self.leaf(start)
             else:
-                rule = self.split(start, middle, stop)
+                rule = split(start, middle, stop)
                 waiting += (start, middle, f"> {rule[1]}"), (middle, stop, f"{rule[0]} <")
-            yield self.label(start, stop), neighbour, rule
+            yield self.stretch(start, stop)[0], neighbour, rule
+
+
+class _Inside:
+    """The inside algorithm, over the stretches whose labels the rules know."""
+
+    def __init__(self, model: Structures, chart: _Chart) -> None:
+        self.rules, self.parts, self.chart = model._rules, model._parts, chart
+        self.known = [  # by start and stop
+            {stop: (label, legs) for stop, label, legs in chart.stretches(i) if label in self.parts}
+            for i in range(len(chart.boxes))
+        ]
+        self._splits: dict[tuple[int, int], list[tuple[int, Rule]]] = {}
+        self._sums: dict[tuple[int, int, str], float] = {}
+
+    def total(self) -> float:
+        size = len(self.known)
+        return self.of(0, size, ROOT) if size and size in self.known[0] else 0.0
+
+    def of(self, start: int, stop: int, neighbour: str) -> float:
+        """The probability that a stretch's label, beside this neighbour, becomes its boxes."""
+        if (total := self._sums.get((start, stop, neighbour))) is None:
+            rules = self.rules(self.known[start][stop][0], neighbour)
+            total = rules.get(self.chart.leaf(start), 0.0) if stop - start == 1 else 0.0
+            for middle, rule in self.splits(start, stop):
+                if (p := rules.get(rule)) and (later := self.of(middle, stop, f"{rule[0]} <")):
+                    total += p * later * self.of(start, middle, f"> {rule[1]}")
+            self._sums[start, stop, neighbour] = total
+        return total
+
+    def splits(self, start: int, stop: int) -> list[tuple[int, Rule]]:
+        if (start, stop) not in self._splits:
+            pairs = self.parts[self.known[start][stop][0]]
+            self._splits[start, stop] = [
+                (middle, self.chart.split(left, right))
+                for middle, left in self.known[start].items()
+                if middle < stop and (right := self.known[middle].get(stop))
+                if (left[0], right[0]) in pairs
+            ]
+        return self._splits[start, stop]
