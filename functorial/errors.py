@@ -1,12 +1,38 @@
-"""The one exception that the library raises on purpose."""
+"""The exceptions that the library raises on purpose, and the checks that raise them."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from numbers import Real
 from reprlib import Repr
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 
 class FunctorialError(ValueError):
     """A mistake in what was given to the library. The message names the cause."""
+
+
+class RowError(FunctorialError):
+    """A mistake in one row of the data, counted from 0."""
+
+    def __init__(self, row: int, problem: object) -> None:
+        super().__init__(row, str(problem))
+        self.row, self.problem = row, str(problem)
+
+    def __str__(self) -> str:
+        return f"row {self.row}: {self.problem}"
+
+
+def map_rows(function: Callable[[Any], T], rows: Iterable[Any]) -> list[T]:
+    """The function of each row. An error names its row."""
+    results: list[T] = []
+    for row in rows:
+        try:
+            results.append(function(row))
+        except FunctorialError as error:
+            problem = error.problem if isinstance(error, RowError) else error
+            raise RowError(len(results), problem) from None
+    return results
 
 
 _repr = Repr()

@@ -43,12 +43,16 @@ def test_predict_and_evaluate_agree_with_python(model):
 
 def test_piped_texts_stay_text(model):
     assert table(run("predict", model, input="=1+1\nNA\n"))[0]["text"] == "'=1+1"
-    assert json.loads(run("predict", model, "--json", input="=1+1\n"))["text"] == "=1+1"
+    record = json.loads(run("predict", model, "--json", input="\n=1+1\n"))
+    assert (record["line"], record["text"]) == (2, "=1+1")
 
 
 def test_mistakes_are_named(model, tmp_path):
     assert "--force" in run(*TRAIN, "--out", model, code=1)
     assert "missing.csv" in run("predict", model, "missing.csv", code=1)
+    assert "data/none" in run("predict", model, "data/none", code=1)
+    assert "is a file" in run(*TRAIN, "--out", model / "model.json", code=1)
+    assert "never predicts '7'" in run("evaluate", model, input="text,label\na,7\n", code=1)
     assert "--task generate" in run("generate", model, code=1)
     assert "device" in run(*TRAIN, "--out", tmp_path, "--device", "abacus", code=1)
     assert "--task" in run(*TRAIN, "--out", tmp_path, "--task", "sing", code=2)
@@ -66,6 +70,7 @@ def test_interrupted_training_resumes_to_the_same_model(model, tmp_path, monkeyp
         patch.setattr(Checkpoint, "offer", interrupt)
         run(*TRAIN, "--epochs", 15, "--out", tmp_path, code=130)
     assert [path.name for path in tmp_path.iterdir()] == ["checkpoint.safetensors"]
+    assert "unfinished" in run("predict", tmp_path, "sonatas", code=1)
     run(*TRAIN, "--epochs", 15, "--out", tmp_path)
     assert run("predict", tmp_path, "sonatas", "--json") == run(
         "predict", model, "sonatas", "--json"
@@ -87,15 +92,19 @@ def test_filling_and_generating(task, tmp_path):
     (row,) = table(run("fill", tmp_path, "otters eat ___", "--top", 2))
     assert [row["word"], row["word_2"]] == [word for word, _ in fitted.top("otters eat ___", 2)]
     assert table(run("evaluate", tmp_path, input="owls hoot\notters swim\n"))[0]["rows"] == "2"
+    assert "line 2" in run("fill", tmp_path, input="owls ___\nowls hoot\n", code=1)
     if task == "generate":
         assert run("generate", tmp_path, "-n", 3).splitlines() == fitted.sample(3, random_state=0)
 
 
-def test_regression(tmp_path):
-    data, options = "text,score\nfine,4.5\ndull,-1\n", ("--grammar", "bag-of-words")
+@pytest.mark.parametrize("functor", ["phrase", "tensor", "circuit"])
+def test_regression(functor, tmp_path):
+    data = "text,score\nfine,4.5\ndull,-1\n"
+    options = "--grammar", "bag-of-words", "--functor", functor
     run("train", "-", "--task", "regress", "--out", tmp_path, *options, input=data)
     assert float(table(run("evaluate", tmp_path, input=data))[0]["r2"]) > 0.9
     assert float(table(run("predict", tmp_path, "dull"))[0]["value"]) < 1
+    assert type(learn.load(tmp_path).functor_).__name__.lower().startswith(functor)
 
 
 def test_a_closed_pipe_ends_quietly(tmp_path):

@@ -1,6 +1,7 @@
 import csv
 import json
 
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -27,6 +28,9 @@ def read(folder, name, content, **options):
         ("a.CSV", "\ufeffMy reviews\r\n\r\nLabel ;TEXT;\r\n" + lines("{1}; {0};\r\n;;\r\n")),
         ("a.csv", "id,Kritik,Note\n" + lines("7,{},{}\n")),
         ("a.csv", lines("{},{}\n")),
+        ("a.csv", "0,1\n" + lines("{},{}.0\n")),
+        ("a.csv", ",0,1\n" + lines("7,{},{}\n")),
+        ("a.json", json.dumps([{"text": t, "label": y} for t, y in ROWS], indent=1)),
         ("a.tsv", "text\tlabel\n" + lines("{}\t{}\n\n")),
         ("a.txt", lines("{1}  {0}\n")),
         ("a.jsonl", "\n".join(json.dumps({"text": t, "label": float(y)}) for t, y in ROWS)),
@@ -43,13 +47,22 @@ def test_workbooks_and_parquet(tmp_path):
     book = openpyxl.Workbook()
     book.active.append(["Some notes"])
     sheet = book.create_sheet()
-    for row in [["Reviews"], [], ["Text", "Label"], *ROWS, ["=)", 1]]:
+    for row in [["Reviews"], [], ["Text", "Label"], *ROWS, ["=)", 1], ["a_x000D_b", 0]]:
         sheet.append(row)
     book.save(tmp_path / "a.xlsx")
-    assert files.read(tmp_path / "a.xlsx") == ([*TEXTS, "=)"], [*LABELS, "1"])
+    assert files.read(tmp_path / "a.xlsx") == ([*TEXTS, "=)", "a\rb"], [*LABELS, "1", "0"])
     table = pyarrow.table({"text": TEXTS, "label": list(map(int, LABELS))})
     pyarrow.parquet.write_table(table, tmp_path / "a.parquet")
     assert files.read(tmp_path / "a.parquet") == (TEXTS, LABELS)
+
+
+@pytest.mark.parametrize("name", [None, "text"])
+@pytest.mark.parametrize("index", [False, True])
+def test_a_column_from_pandas_keeps_its_rows(tmp_path, name, index):
+    pd.Series(["a fine film", None, "", "so, so"], name=name).to_csv(
+        tmp_path / "a.csv", index=index
+    )
+    assert files.read(tmp_path / "a.csv") == (["a fine film", "", "", "so, so"], [])
 
 
 def test_stray_quotation_marks_merge_no_rows(tmp_path):
@@ -76,6 +89,8 @@ def test_what_csv_writes_is_read_back(tmp_path_factory, texts):
         ("a.csv", "text,label\nfine,1\nwell, no,0\n", "line 3 has 3 cells"),
         ("a.csv", 'text,label\n"open,1\nshut",0\nfine,1\n', "'quoted'"),
         ("a.csv", "text,label\nfine,\n", "line 2 has '' in place of a label"),
+        ("a.csv", "text,label\na,1\nb,NA\nc,0\n", "line 3 has 'NA' where"),
+        ("a.csv", "text,label\na,=1+0\n", "in place of a label"),
         ("a.csv", "review,comment,label\na,b,1\n", "the option 'text'"),
         ("a.txt", "3 cats nap\n12 owls hoot\n", "the option 'format'"),
         ("a.jsonl", '{"text": "a"}\n{"id": 2}\n', "line 2 has nothing"),

@@ -18,10 +18,10 @@ import typer
 from typer import Argument, Option
 
 from functorial import files
-from functorial.errors import FunctorialError
+from functorial.errors import FunctorialError, RowError, map_rows
 from functorial.files import Row
 from functorial.files.formats import SUFFIXES
-from functorial.files.reader import name_of
+from functorial.files.reader import check_labels, name_of
 
 BATCH = 1024  # rows in memory at a time
 Reading = dict[str, Any]
@@ -77,8 +77,8 @@ def tell(message: str) -> None:
 
 def is_file(source: str) -> bool:
     """Whether an argument names a file, if only a missing one, and so is not itself a text."""
-    suffix = Path(source).suffix.lower()
-    return source == "-" or suffix in SUFFIXES or os.path.exists(source)
+    suffix, is_path = Path(source).suffix.lower(), re.fullmatch(r"[\w.~-]*(/[\w.-]+)+", source)
+    return source == "-" or suffix in SUFFIXES or bool(is_path) or os.path.exists(source)
 
 
 def batches(source: str, reading: Reading) -> Iterator[list[Row]]:
@@ -98,31 +98,28 @@ def batches(source: str, reading: Reading) -> Iterator[list[Row]]:
 def all_rows(data: str, reading: Reading, labelled: bool | None) -> list[Row]:
     if not (rows := list(files.stream(data, labelled=labelled, **reading))):
         raise FunctorialError(f"{name_of(data)} has no rows")
+    check_labels(rows, data)
     return rows
 
 
 def numbers(rows: Sequence[Row]) -> list[float]:
-    values = []
-    for i, row in enumerate(rows):
+    def number(row: Row) -> float:
         try:
-            values.append(float(row.label or ""))
+            return float(row.label or "")
         except ValueError:
-            raise FunctorialError(f"row {i}: {row.label!r} is not a number such as 2.5") from None
-    return values
+            raise FunctorialError(f"{row.label!r} is not a number such as 2.5") from None
+
+    return map_rows(number, rows)
 
 
 @contextmanager
 def located(source: str, rows: Sequence[Row]) -> Iterator[None]:
     """Make an error about one of these rows name its line of the file."""
-
-    def place(match: re.Match[str]) -> str:
-        line = rows[int(match[1])].line
-        return f"{name_of(source)}, line {line}" if is_file(source) else "the text"
-
     try:
         yield
-    except FunctorialError as error:
-        raise FunctorialError(re.sub(r"(?:^|(?<=of ))row (\d+)", place, str(error))) from None
+    except RowError as error:
+        place = f"{name_of(source)}, line {rows[error.row].line}" if is_file(source) else "the text"
+        raise FunctorialError(f"{place}: {error.problem}") from None
 
 
 def write(records: Iterable[Mapping[str, Any]], columns: Sequence[str], as_json: bool) -> None:

@@ -1,6 +1,7 @@
 """The ``train`` command."""
 
 import os
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from enum import StrEnum
@@ -14,7 +15,6 @@ from functorial.cli.parsing import GrammarName
 from functorial.cli.shell import Data, Reading, all_rows, located, numbers, tell
 from functorial.errors import FunctorialError, listing
 from functorial.files import Row
-from functorial.files.reader import warn_of_misspellings
 from functorial.syntax import HOLE, Grammar
 
 CHECKPOINT = "checkpoint.safetensors"
@@ -44,6 +44,8 @@ def train(
 ) -> None:
     """Train a model and save it. If interrupted, the same command resumes."""
     out = out.expanduser()
+    if out.is_file():
+        raise FunctorialError(f"{out} is a file; --out names the folder to save the model in")
     if (out / "model.json").exists() and not force:
         raise FunctorialError(f"{out} holds a model; give --force to replace it, or another --out")
     rows = all_rows(data, reading, {"generate": False, "fill": None}.get(task, True))
@@ -58,11 +60,15 @@ def train(
         checkpoint=out / CHECKPOINT,
     )
     say = tell if os.environ.get("RANK", "0") == "0" else lambda message: None
+    with located(data, rows):
+        targets = _targets(task, rows)
     say(f"{'Resuming' if (out / CHECKPOINT).exists() else 'Training'} on {len(rows):,} rows")
+    if task == "classify":
+        say(f"The labels are {listing(sorted(set(targets or ())), 8)}")
     out.mkdir(parents=True, exist_ok=True)  # fails now, not after training, if it cannot be made
     try:
         with located(data, rows):
-            model.fit([row.text for row in rows], _targets(task, rows))
+            model.fit([row.text for row in rows], targets)
         model.save(out)
     except KeyboardInterrupt:
         say("Interrupted; the same command resumes")
@@ -88,12 +94,13 @@ def _targets(task: str, rows: Sequence[Row]) -> list[Any] | None:
     if task != "classify":
         return answers(rows)
     labels = [row.label or "" for row in rows]
-    warn_of_misspellings(labels)
     if len(labels) > 20 and len(set(labels)) > 0.9 * len(labels):
         raise FunctorialError(
             f"nearly every row has a label of its own ({listing(labels, 3)}): "
             "choose another column with --label, or give --task regress"
         )
+    if sum(bool(re.fullmatch(r"-?\d*\.\d+", label)) for label in set(labels)) > 20:
+        tell("warning: each number counts as a class; to predict a measure, give --task regress")
     return labels
 
 
@@ -105,6 +112,10 @@ def _functor(kind: str, task: str, grammar: Grammar) -> Any:
         return functorial.CircuitFunctor(dict.fromkeys(types, 1))
     if task == "classify":
         return functorial.TensorFunctor(dict.fromkeys(types, 2) | {"n": 4})
+    if task == "regress":
+        from functorial.tensor import EncodingNetwork
+
+        return functorial.TensorFunctor(dict.fromkeys(types, 32), EncodingNetwork(positive=True))
     return None  # the other tasks' own functors are tensor functors, sized for them
 
 

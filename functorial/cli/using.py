@@ -9,10 +9,10 @@ from typer import Argument, Option
 import functorial
 from functorial.cli import shell
 from functorial.cli.shell import Data, Json, Reading, Source, located, write
-from functorial.cli.training import ESTIMATORS, answers
+from functorial.cli.training import CHECKPOINT, ESTIMATORS, answers
 from functorial.errors import FunctorialError, listing
 from functorial.files import Row
-from functorial.syntax import HOLE
+from functorial.files.columns import cell
 
 Model = Annotated[Path, Argument(help="A saved model's folder.")]
 Record = dict[str, Any]
@@ -26,12 +26,14 @@ def predict(model: Model, source: Source = "-", json: Json = False, *, reading: 
         if task == "regress":
             yield from ({"value": value} for value in fitted.predict(texts).tolist())
             return
-        names = (fitted.classes_ if task == "classify" else fitted.words_).tolist()
-        for row in fitted.predict_proba(texts):
-            record = {"label": names[row.argmax()], "probability": float(row.max())}
-            if task == "classify":
-                record["probabilities"] = dict(zip(map(str, names), row.tolist(), strict=True))
-            yield record
+        if task == "fill":
+            best = (ranking[0] for ranking in fitted.top_all(texts, 1))
+            yield from ({"label": word, "probability": chance} for word, chance in best)
+            return
+        labels = fitted.classes_.tolist()
+        for row in fitted.predict_proba(texts).tolist():
+            record = {"label": labels[row.index(max(row))], "probability": max(row)}
+            yield record | {"probabilities": dict(zip(map(str, labels), row, strict=True))}
 
     columns = ["value"] if task == "regress" else ["label", "probability"]
     write(_each(source, reading, records), ["text", *columns], json)
@@ -54,11 +56,8 @@ def fill(
     ]
 
     def records(texts: list[str]) -> Iterator[Record]:
-        for row, text in enumerate(texts):
-            try:
-                cells = [cell for pair in fitted.top(text, top) for cell in pair]
-            except FunctorialError as error:
-                raise FunctorialError(f"row {row}: {str(error).removeprefix('row 0: ')}") from None
+        for ranking in fitted.top_all(texts, top):
+            cells = [value for pair in ranking for value in pair]
             yield dict(zip(columns, cells + [""] * (len(columns) - len(cells)), strict=True))
 
     write(_each(source, reading, records), ["text", *columns], json)
@@ -95,31 +94,29 @@ def _scores(task: str, fitted: Any, rows: list[Row]) -> Record:
     texts = [row.text for row in rows]
     if task == "generate":
         return {"perplexity": fitted.perplexity(texts)}
-    if task == "fill" and (given := answers(rows)):
-        return {"accuracy": fitted.score(texts, given)}
     if task == "fill":
-        pairs = [
-            (parse.replaced(i, HOLE), box.name)
-            for parse in fitted.grammar_.parse_all(texts)
-            for i, box in enumerate(parse.boxes)
-            if box.kind == "word"
-        ]
-        holes, words = [hole for hole, _ in pairs], [word for _, word in pairs]
-        return {"holes": len(pairs), "accuracy": fitted.score(holes, words)}
+        return {"accuracy": fitted.score(texts, answers(rows))}
     if task == "regress":
         targets, values = shell.numbers(rows), fitted.predict(texts)
         error = metrics.mean_absolute_error(targets, values)
         return {"r2": metrics.r2_score(targets, values), "mean_absolute_error": error}
-    labels, predicted = [row.label for row in rows], list(map(str, fitted.predict(texts)))
-    if unknown := set(labels) - set(map(str, fitted.classes_)):
-        names = listing(sorted(map(str, unknown)))
-        shell.tell(f"warning: the model never predicts the labels {names}")
+    labels, known = [str(row.label) for row in rows], list(map(cell, fitted.classes_.tolist()))
+    if unknown := sorted(set(labels) - set(known)):
+        problem = (
+            f"the model's labels are {listing(known)}, so it never predicts {listing(unknown)}"
+        )
+        if len(unknown) == len(set(labels)):
+            raise FunctorialError(problem)
+        shell.tell(f"warning: {problem}")
+    predicted = list(map(cell, fitted.predict(texts).tolist()))
     f1 = metrics.f1_score(labels, predicted, average="macro", zero_division=0)
     return {"accuracy": metrics.accuracy_score(labels, predicted), "macro_f1": float(f1)}
 
 
 def _load(folder: Path, *tasks: str) -> tuple[str, Any]:
     """A saved model and its task, which must be one of these."""
+    if (folder / CHECKPOINT).exists() and not (folder / "model.json").exists():
+        raise FunctorialError(f"the training in {folder} is unfinished; run its command again")
     fitted = functorial.learn.load(folder)
     for task in tasks:
         if isinstance(fitted, getattr(functorial.learn, ESTIMATORS[task])):
@@ -137,5 +134,5 @@ def _each(
     for rows in shell.batches(source, reading):
         texts = [row.text for row in rows]
         with located(source, rows):
-            for text, record in zip(texts, records(texts), strict=True):
-                yield {"text": text} | record
+            for row, record in zip(rows, records(texts), strict=True):
+                yield {"line": row.line, "text": row.text} | record

@@ -22,7 +22,7 @@ from functorial.english.cache import Cache
 from functorial.english.document import to_parse
 from functorial.english.vectors import load_vectors
 from functorial.english.weights import Weights
-from functorial.errors import FunctorialError, brief, check_choice, check_count
+from functorial.errors import FunctorialError, brief, check_choice, check_count, map_rows
 from functorial.syntax import Grammar, Parse
 from functorial.syntax.grammar import check_rows, check_text
 
@@ -102,12 +102,7 @@ class English(Grammar):
         >>> [parse.cod for parse in English().parse_all(["Cats purr.", "so cute!", ""])]
         ['s', 's', 's']
         """
-        rows = check_rows(texts)
-        for row, text in enumerate(rows):
-            try:
-                _checked(text)
-            except FunctorialError as error:
-                raise FunctorialError(f"row {row}: {error}") from None
+        rows = map_rows(_checked, check_rows(texts))
         distinct = list(dict.fromkeys(rows))
         chunks = _chunks(distinct)
         jobs = min(self.jobs or min(cpu_count(), MAX_DEFAULT_JOBS), max(len(chunks), 1))

@@ -3,7 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, dropwhile, islice
+from operator import not_
 from typing import Any, NamedTuple
 from unicodedata import normalize
 
@@ -21,7 +22,7 @@ LABEL_NAMES = (
 )
 MOST_TITLE_ROWS = 30
 _IDENTIFIER = re.compile(r"|(.*[_ ])?(id|idx|index)|unnamed: \d+|__index_level_\d+__")
-_NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
+NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
 
 
 class Table(NamedTuple):
@@ -78,13 +79,15 @@ def find_header(sample: Sequence[Record], options: Options) -> int | None:
         return None
     if (at := named_header(sample, options)) is not None:
         return at
+    if _is_numbering(sample):
+        return 0
     ((width, _),) = Counter(filled(cells) for _, cells in sample).most_common(1)
     at = next(i for i, (_, cells) in enumerate(sample) if filled(cells) >= width)
     first, *rest = ([cell(value) for value in cells] for _, cells in sample[at:])
     columns = [Counter(row[i] for row in rest if i < len(row)) for i in range(len(first))]
     pairs = [(name, column) for name, column in zip(first, columns, strict=True) if name]
     sentence = any(len(name.split()) > 2 for name in first)
-    value = any(name in column or _NUMBER.fullmatch(name) for name, column in pairs)
+    value = any(name in column or NUMBER.fullmatch(name) for name, column in pairs)
     if options.header or (not value and not sentence and any(_is_closed(c) for _, c in pairs)):
         return at
     if value or (sentence and not any(_is_closed(column) for _, column in pairs)):
@@ -95,15 +98,23 @@ def find_header(sample: Sequence[Record], options: Options) -> int | None:
     )
 
 
+def _is_numbering(sample: Sequence[Record]) -> bool:
+    """Whether the first row is 0, 1, ..., as pandas names unnamed columns, above some texts."""
+    first, *rest = ([cell(value) for value in cells] for _, cells in sample)
+    names = list(dropwhile(not_, first))
+    texts = any(value and not NUMBER.fullmatch(value) for row in rest for value in row)
+    return bool(names) and names == list(map(str, range(len(names)))) and texts
+
+
 def _is_closed(column: Counter[str]) -> bool:
     """Whether a column's values are of a kind, so that a cell unlike them is its name."""
     repeat = len(column) > 1 and min(column.values()) > 1
-    return repeat or (bool(column) and all(map(_NUMBER.fullmatch, column)))
+    return repeat or (bool(column) and all(map(NUMBER.fullmatch, column)))
 
 
 def under_header(records: Iterator[Record], options: Options) -> Table:
     """The table below any title. Columns that have no header are named by their numbers."""
-    _, sample, records = Table.of([], (record for record in records if filled(record[1])))
+    _, sample, records = Table.of([], records)
     if (at := find_header(sample, options)) is None:
         return Table.of(range(1, len(sample[0][1]) + 1) if sample else [], records)
     return Table.of(sample[at][1], islice(records, at + 1, None))

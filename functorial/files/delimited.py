@@ -90,7 +90,9 @@ class _Splitter:
             if cells is None:
                 ahead.extendleft(reversed(taken[1:]))
                 del taken[1:]
-            yield number, cells or self._plain(line)
+            # A row of one empty text is written as "", so that it is not an empty row.
+            if filled(row := cells or self._plain(line)) or (cells == [""] and self.width == 1):
+                yield number, row
             number += len(taken)
             taken.clear()
 
@@ -124,7 +126,8 @@ def _checked(table: Table, separator: str) -> Iterator[Record]:
         if len(cells) < width or filled(cells[width:]):
             raise FunctorialError(
                 f"line {number} has {len(cells)} cells where there are {width} columns: "
-                f"{brief(separator.join(cells))}. Put a text that holds {separator!r} or a line "
-                "break in quotation marks; if every line is one text, the format is 'lines'"
+                f"{brief(separator.join(cells))}. Name every column, and put a text that holds "
+                f"{separator!r} or a line break in quotation marks; if every line is one text, "
+                "the format is 'lines'"
             )
         yield number, cells

@@ -38,8 +38,10 @@ def open_table(path: Path | None, options: Options, stack: ExitStack) -> Table:
     if format in ("csv", "tsv"):
         return read_delimited(lines, options, "," if format == "csv" else "\t")
     numbered = ((number, line) for number, line in enumerate(lines, start=1) if line.strip())
+    if format == "jsonl" and "".join(head).lstrip().startswith("["):
+        return _objects(enumerate(json.loads("".join(lines)), start=1))
     if format == "jsonl":
-        return _objects(numbered)
+        return _objects((number, _json(line)) for number, line in numbered)
     if format == "lambeq":
         return Table.of(["label", "text"], (_labelled(*line) for line in numbered))
     return Table.of(["text"], ((number, [line]) for number, line in numbered))
@@ -47,7 +49,7 @@ def open_table(path: Path | None, options: Options, stack: ExitStack) -> Table:
 
 def _format_of(head: Sequence[str], options: Options) -> str:
     """The format of some lines, where no file name tells it."""
-    if head and re.match(r'\s*\{\s*"', head[0]):
+    if head and re.match(r'\s*(\[\s*)?\{\s*"', "".join(head[:3])):
         return "jsonl"
     if head and all("\t" in line.strip() for line in head):
         return "tsv"
@@ -72,22 +74,25 @@ def _labelled(number: int, line: str) -> Record:
     return number, cells
 
 
-def _objects(lines: Iterator[tuple[int, str]]) -> Table:
-    objects = ((number, _object(number, line)) for number, line in lines)
+def _objects(values: Iterator[tuple[int, Any]]) -> Table:
+    objects = ((number, _object(number, value)) for number, value in values)
     head = list(islice(objects, SAMPLE))
     keys = list(dict.fromkeys(key for _, value in head for key in value))
     rows = ((n, [value.get(key, ABSENT) for key in keys]) for n, value in chain(head, objects))
     return Table.of(keys, rows)
 
 
-def _object(number: int, line: str) -> dict[str, Any]:
+def _json(line: str) -> Any:
     try:
-        value = json.loads(line)
+        return json.loads(line)
     except (ValueError, RecursionError):
-        value = None
+        return line.strip()
+
+
+def _object(number: int, value: Any) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise FunctorialError(
-            f"line {number}, {brief(line.strip())}, is not a JSON object; "
+            f"line {number}, {brief(value)}, is not a JSON object; "
             'JSON Lines has one on each line, as in {"text": "cats nap"}'
         )
     return value
@@ -103,6 +108,7 @@ def _parquet(path: Path, stack: ExitStack) -> Table:
 
 def _workbook(path: Path, options: Options, stack: ExitStack) -> Table:
     from openpyxl import load_workbook
+    from openpyxl.utils.escape import unescape
 
     # A program that writes a text such as "=)" leaves a formula with no value, which is that text.
     books = [
@@ -118,7 +124,7 @@ def _workbook(path: Path, options: Options, stack: ExitStack) -> Table:
         for number, pair in enumerate(pairs, start=1):
             cells = [typed if value is None else value for value, typed in zip(*pair, strict=True)]
             if filled(cells):
-                yield number, cells
+                yield number, [unescape(c) if isinstance(c, str) else c for c in cells]
 
     names = [sheet.title for sheet in books[0].worksheets]
     if options.sheet is not None:

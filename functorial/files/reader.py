@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from os import PathLike
 from pathlib import Path
@@ -10,11 +10,13 @@ from typing import Any, NamedTuple
 from unicodedata import normalize
 
 from functorial.errors import FunctorialError, brief, listing
-from functorial.files.columns import Table, cell, label_column, text_column
+from functorial.files.columns import NUMBER, Table, cell, label_column, text_column
 from functorial.files.formats import ABSENT, open_table
 from functorial.files.options import Options
 
-_SPREADSHEET_ERROR = re.compile(r"#(N/A|NAME\?|(DIV/0|VALUE|REF|NUM|NULL)!)")
+_NO_LABEL = re.compile(r"|#(N/A|NAME\?|(DIV/0|VALUE|REF|NUM|NULL)!)|=\w.+")  # errors and formulas
+_WHOLE = re.compile(r"(?<=\d)\.0+$")
+_MISSING = {"na", "nan", "n/a", "null", "none"}
 
 
 class Row(NamedTuple):
@@ -42,7 +44,7 @@ def read(path: str | PathLike[str], *, labelled: bool | None = None, **options: 
     """
     rows = list(stream(path, labelled=labelled, **options))
     labels = [row.label for row in rows if row.label is not None]
-    warn_of_misspellings(labels)
+    check_labels(rows, path)
     return Corpus([row.text for row in rows], labels)
 
 
@@ -69,11 +71,9 @@ def stream(
         for line, cells in table.records:
             row = Row(
                 _value(table, cells, text, line),
-                None if label is None else _value(table, cells, label, line),
+                None if label is None else _label(_value(table, cells, label, line), line),
                 line,
             )
-            if label is not None and (not row.label or _SPREADSHEET_ERROR.fullmatch(row.label)):
-                raise FunctorialError(f"line {line} has {row.label!r} in place of a label")
             if label is not None and row[:2] == (table.names[text], table.names[label]):
                 raise FunctorialError(f"line {line} repeats the header; remove it")
             if label is not None and row.text.casefold() in ("", "total"):
@@ -92,10 +92,18 @@ def name_of(path: str | PathLike[str]) -> str:
     return "standard input" if path == "-" else str(path)
 
 
-def warn_of_misspellings(labels: Iterable[str]) -> None:
-    """Warn of labels, such as "Good" and "good.", that a person may have meant as one."""
+def check_labels(rows: Sequence[Row], path: str | PathLike[str]) -> None:
+    """Refuse a mark such as NA among numbers. Warn of labels, such as "Good" and "good.", that a
+    person may have meant as one."""
+    lines = {row.label: row.line for row in reversed(rows) if row.label is not None}
+    words = [label for label in lines if not NUMBER.fullmatch(label)]
+    if len(words) == 1 < len(lines) - 1 and words[0].casefold() in _MISSING:
+        raise FunctorialError(
+            f"{name_of(path)}: line {lines[words[0]]} has {words[0]!r} where the other labels are "
+            "numbers; remove the rows that have no label, or give theirs another name"
+        )
     spellings: dict[str, list[str]] = {}
-    for label in dict.fromkeys(labels):
+    for label in sorted(lines, key=lines.__getitem__):
         plain = re.sub(r"\.0*$", "", normalize("NFKC", label).casefold())
         spellings.setdefault(plain, []).append(label)
     if alike := next((group for group in spellings.values() if len(group) > 1), None):
@@ -121,6 +129,13 @@ def _find_labels(table: Table, options: Options, text: int, labelled: bool | Non
     return column
 
 
+def _label(value: str, line: int) -> str:
+    """A label, with 1.0 as 1, as in the formats that hold numbers."""
+    if _NO_LABEL.fullmatch(value):
+        raise FunctorialError(f"line {line} has {value!r} in place of a label")
+    return _WHOLE.sub("", value) if NUMBER.fullmatch(value) else value
+
+
 def _value(table: Table, cells: list[Any], column: int, line: int) -> str:
     value = cells[column] if column < len(cells) else None
     if value is ABSENT or isinstance(value, list | dict | bytes):
@@ -140,7 +155,8 @@ def _naming(path: str | PathLike[str]) -> Iterator[None]:
     except UnicodeError as error:
         raise FunctorialError(
             f"{name} is not text in the expected encoding ({error}): save it as UTF-8, or name "
-            "its own, such as cp1252 or utf-16, with the option 'encoding'"
+            "its own, such as cp1252 or utf-16, with the option 'encoding'. An archive must be "
+            "unpacked, an .xls saved as .xlsx, and a workbook or Parquet file given by its path"
         ) from None
     except OSError as error:
         raise FunctorialError(f"cannot read {name}: {error.strerror or error}") from None

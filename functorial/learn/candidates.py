@@ -1,5 +1,6 @@
 """The words that may fill a hole."""
 
+from collections import Counter
 from collections.abc import Iterable
 from math import log
 
@@ -7,10 +8,33 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from functorial.syntax import Box, Type
+from functorial.errors import FunctorialError
+from functorial.syntax import HOLE, Box, Type
 
+LOWER_CASE_WINS = 20  # unless another spelling is this many times as common
 STAND_INS = 1000  # the commonest words are the candidates for a type that training never saw
-COMMON = SAMPLED = 1024  # how many of a type's commonest words a step scores, and how many others
+
+
+def list_candidates(counts: Counter[Box], any_case: bool) -> tuple[list[str], dict[str, list[str]]]:
+    """The counted words, and those of each type, from the commonest down.
+
+    With ``any_case``, words that differ only in letter case are one. It is in lower case unless
+    that spelling is rare, since a capital may only mark the start of a sentence.
+    """
+    boxes = [(box, n) for box, n in counts.most_common() if box.kind == "word" and box.name != HOLE]
+    if not boxes:
+        raise FunctorialError("nothing to train on: the texts have no words")
+    uses: Counter[str] = Counter()
+    for box, count in boxes:
+        uses[box.name] += count * (LOWER_CASE_WINS if box.name.islower() else 1)
+    spelling = {name.lower(): name for name, _ in reversed(uses.most_common())}
+    merged: Counter[tuple[str, str]] = Counter()
+    for box, count in boxes:
+        merged[spelling[box.name.lower()] if any_case else box.name, str(box.cod)] += count
+    by_type: dict[str, list[str]] = {}
+    for (name, type), _ in merged.most_common():
+        by_type.setdefault(type, []).append(name)
+    return list(dict.fromkeys(name for (name, _), _ in merged.most_common())), by_type
 
 
 class Choice:
@@ -22,16 +46,17 @@ class Choice:
         self.bias = bias
         """For a sample, the logarithm of how many of the type's words each one stands for."""
 
-    def sample(self, answers: Iterable[str], seed: int) -> "Choice":
-        """The common words, some others at random, and then the answers, which stand for none."""
-        rare = len(self.boxes) - COMMON
-        if rare <= 2 * SAMPLED:
+    def sample(self, size: int, answers: Iterable[str], seed: int) -> "Choice":
+        """The ``size`` commonest words, as many others at random, and then the answers, which
+        stand for none."""
+        rare = len(self.boxes) - size
+        if rare <= 2 * size:
             return self
-        drawn = COMMON + np.random.default_rng(seed).choice(rare, SAMPLED, replace=False)
+        drawn = size + np.random.default_rng(seed).choice(rare, size, replace=False)
         found = [self.columns[answer] for answer in answers if answer in self.columns]
-        columns = list(dict.fromkeys([*range(COMMON), *drawn.tolist(), *found]))
-        counts = COMMON, SAMPLED, len(columns) - COMMON - SAMPLED
-        bias = np.repeat(np.array([0, log(rare / SAMPLED), -np.inf], np.float32), counts)
+        columns = list(dict.fromkeys([*range(size), *drawn.tolist(), *found]))
+        counts = size, size, len(columns) - 2 * size
+        bias = np.repeat(np.array([0, log(rare / size), -np.inf], np.float32), counts)
         return Choice([self.boxes[column] for column in columns], bias)
 
     def corrected(
@@ -51,7 +76,12 @@ class Candidates(dict[Type, Choice]):
     def __init__(self, by_type: dict[str, list[str]], words: list[str]) -> None:
         self._by_type, self._stand_ins = by_type, words[:STAND_INS]
         self._number = {word: number for number, word in enumerate(words)}
+        self._spelling = {word.lower(): word for word in reversed(words)}
         self._numbers: dict[Type, NDArray[np.int64]] = {}
+
+    def spelling(self, word: str) -> str:
+        """The candidate that a word is, if need be in another letter case."""
+        return word if word in self._number else self._spelling.get(word.lower(), word)
 
     def __missing__(self, type: Type) -> Choice:
         words = self._by_type.get(type, self._stand_ins)

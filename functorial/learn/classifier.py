@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from itertools import product
+from operator import eq
 from typing import Any, Self
 
 import numpy as np
@@ -12,9 +13,9 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.class_weight import compute_sample_weight
 from torch import Tensor
 
-from functorial.errors import FunctorialError, brief, listing
+from functorial.errors import FunctorialError, RowError, brief, listing
 from functorial.learn.bayes import NaiveBayes
-from functorial.learn.estimator import Estimator
+from functorial.learn.estimator import Estimator, check_weights
 from functorial.learn.explanation import Explanation, log_odds
 from functorial.learn.fillers import pool
 from functorial.learn.heads import Born, make_head
@@ -26,6 +27,7 @@ from functorial.syntax.grammar import check_rows
 TEMPERATURES = np.geomspace(1, 16, 29).tolist()
 BAYES_WEIGHTS = [0.0, *np.geomspace(0.125, 8, 13).tolist()]
 USUAL_BAYES_WEIGHT = 1.0  # where no rows are held out to choose it by
+GRADES = 20  # the most fractions that are taken for labels
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -57,10 +59,9 @@ class Classifier(ClassifierMixin, Estimator):
         weights = [1.0] * len(labels) if sample_weight is None else check_rows(sample_weight)
         with self._fitting() as random:
             parses, rows = self._read(X, labels, weights)
-            self.classes_, targets = _encode(labels, rows)
-            examples = list(
-                zip(parses, targets, self._weights(targets, weights, rows), strict=True)
-            )
+            self.classes_, targets = _encode(_labels(labels, rows))
+            weights = check_weights(weights, rows, self._class_weights(targets))
+            examples = list(zip(parses, targets, weights, strict=True))
             if validation is None:
                 examples, held_out = self._split(examples, random)
             else:
@@ -101,26 +102,19 @@ class Classifier(ClassifierMixin, Estimator):
         numbers = {label: number for number, label in enumerate(self.classes_.tolist())}
         if len(X) != len(labels) or not numbers.keys() >= set(labels):
             raise FunctorialError(f"each validation text needs a label among {listing(numbers)}")
-        pairs = zip(self._parse_together(X), labels, strict=True)
-        return [
-            (p.coerced(self.output_), numbers[label], 1.0) for p, label in pairs if p is not None
-        ]
+        return self._held_out_rows(X, [numbers[label] for label in labels])
 
-    def _weights(self, targets: list[int], weights: list[Any], rows: list[int]) -> list[float]:
+    def _class_weights(self, targets: list[int]) -> NDArray[np.float64]:
         try:
-            result = np.array(weights, dtype=float)[rows]
             by_class = self.class_weight
             if isinstance(by_class, dict):  # by number, since labels need not be comparable
                 numbers = {label: i for i, label in enumerate(self.classes_.tolist())}
                 by_class = {numbers[label]: weight for label, weight in by_class.items()}
-            result *= compute_sample_weight(by_class, targets)
+            return compute_sample_weight(by_class, targets)
         except KeyError as error:
             raise FunctorialError(f"class_weight names {error}, which is not a label") from None
         except (TypeError, ValueError) as error:
-            raise FunctorialError(f"cannot use these weights: {error}") from None
-        if not (np.isfinite(result).all() and result.min() >= 0 and result.max() > 0):
-            raise FunctorialError("weights must be finite, not negative, and not all zero")
-        return (result / result.mean()).tolist()
+            raise FunctorialError(f"cannot use this class_weight: {error}") from None
 
     def _loss(self, batch: Sequence[Any]) -> Tensor:
         scores = self._summed(self.functor_, [parse for parse, _, _ in batch])
@@ -180,6 +174,19 @@ class Classifier(ClassifierMixin, Estimator):
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of the rows, by weight, whose label is predicted."""
+        predicted, labels = self.predict(X).tolist(), check_rows(y, "labels")
+        if len(labels) != len(predicted) or not labels:
+            raise FunctorialError(f"there are {len(predicted)} texts and {len(labels)} labels")
+        labels, classes = _labels(labels, range(len(labels))), self.classes_.tolist()
+        if {isinstance(label, str) for label in labels}.isdisjoint(
+            isinstance(c, str) for c in classes
+        ):
+            given = listing(dict.fromkeys(labels))
+            raise FunctorialError(f"the labels are {given}, but the model's are {listing(classes)}")
+        return float(np.average(list(map(eq, predicted, labels)), weights=sample_weight))
+
 
 def _cross_entropy(scores: Tensor, examples: Sequence[Any]) -> Tensor:
     _, targets, weights = zip(*examples, strict=True)
@@ -189,15 +196,24 @@ def _cross_entropy(scores: Tensor, examples: Sequence[Any]) -> Tensor:
     )
 
 
-def _encode(column: list[Any], rows: list[int]) -> tuple[NDArray[Any], list[int]]:
-    """The distinct labels of these rows in order, and each row's number among them."""
+def _labels(column: list[Any], rows: Sequence[int]) -> list[Any]:
     labels: list[Any] = []
     for row in rows:
         label = column[row].tolist() if hasattr(column[row], "tolist") else column[row]
         if not isinstance(label, Hashable) or label is None or (label == label) is not True:
-            raise FunctorialError(f"row {row} has {brief(label)} in place of a label")
+            raise RowError(row, f"{brief(label)} is not a label")
         labels.append(label)
+    return labels
+
+
+def _encode(labels: list[Any]) -> tuple[NDArray[Any], list[int]]:
+    """The distinct labels in order, and each one's number among them."""
     distinct = dict.fromkeys(labels)
+    if sum(isinstance(label, float) and not label.is_integer() for label in distinct) > GRADES:
+        raise FunctorialError(
+            f"the labels {listing(distinct, 3)} look like measurements: use a Regressor, "
+            "or give them as strings if they are classes"
+        )
     if len(distinct) < 2:
         raise FunctorialError(f"there must be two labels or more, but all are {listing(distinct)}")
     if len({type(label) for label in distinct}) == 1 and np.isscalar(labels[0]):

@@ -63,6 +63,18 @@ def _is_ours(value: object) -> bool:
     return type(value).__module__.startswith("functorial.")
 
 
+def _plain_label(label: Any) -> Any:
+    """Refuse a label that would not come back as it is."""
+    if isinstance(label, tuple):
+        return tuple(map(_plain_label, label))
+    if not isinstance(label, str | int | float | complex | np.generic | None):
+        raise FunctorialError(
+            f"the label {brief(label)} cannot be saved: train with labels that are strings or "
+            "numbers, or pickle the model"
+        )
+    return label
+
+
 def _arguments(value: Any) -> dict[str, Any]:
     """What its class builds a value from."""
     if isinstance(value, Vectors):
@@ -106,7 +118,8 @@ class Encoder:
             case Mapping():
                 return {"kind": "dict", "keys": each(value), "values": each(value.values())}
             case np.ndarray() if value.dtype.kind in "OU":
-                return {"kind": "labels", "items": each(value.tolist()), "text": value.dtype != "O"}
+                items = each(map(_plain_label, value.tolist()))
+                return {"kind": "labels", "items": items, "text": value.dtype != "O"}
             case np.ndarray():
                 return self._tensor(torch.tensor(value.copy()), "array")
             case Tensor():

@@ -1,37 +1,37 @@
-"""A corpus in a text file, read a part at a time."""
+"""A corpus in a file, read and kept a part at a time."""
 
-from collections.abc import Callable
-from functools import partial
+import os
+import pickle
+from collections.abc import Callable, Iterator
 from itertools import islice
-from os import PathLike
-from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
-from functorial.errors import FunctorialError
+from functorial import files
+from functorial.errors import FunctorialError, brief
 from functorial.syntax.grammar import check_rows
 
-SHARD = 20_000  # lines in memory at once
+SHARD = 20_000  # texts in memory at once
 
 
-def shards(source: Any) -> list[Callable[[], list[Any]]]:
-    """Functions that each read some of the texts: all of a list, or a stretch of a file's lines."""
-    if not isinstance(source, str | PathLike):
-        return [check_rows(source).copy]
-    path, starts = Path(source).expanduser(), []
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            start = file.tell()
-            while list(islice(iter(file.readline, ""), SHARD)):
-                starts.append(start)
-                start = file.tell()
-    except (OSError, ValueError) as error:
-        raise FunctorialError(
-            f"give a list of texts, or a UTF-8 file of one a line: {error}"
-        ) from None
-    return [partial(_read, path, start) for start in starts] or [list]
+def shards(source: Any) -> Iterator[list[Any]]:
+    """All of a list at once, or the texts of a file in stretches. There is at least one."""
+    if not isinstance(source, str | os.PathLike):
+        yield check_rows(source)
+        return
+    if not os.path.exists(os.path.expanduser(source)):
+        raise FunctorialError(f"give a list of texts or a file's path; {brief(source)} is neither")
+    texts = (row.text for row in files.stream(source, labelled=False))
+    yield list(islice(texts, SHARD))
+    yield from iter(lambda: list(islice(texts, SHARD)), [])
 
 
-def _read(path: Path, start: int) -> list[str]:
-    with path.open(encoding="utf-8-sig") as file:
-        file.seek(start)
-        return [line.strip() for line in islice(file, SHARD) if line.strip()]
+def put_aside(examples: list[Any], scratch: IO[bytes]) -> Callable[[], list[Any]]:
+    """Write examples to a temporary file of this process, and return what reads them back."""
+    start = scratch.seek(0, os.SEEK_END)
+    pickle.dump(examples, scratch)
+
+    def read() -> list[Any]:
+        scratch.seek(start)
+        return pickle.load(scratch)
+
+    return read

@@ -18,7 +18,7 @@ from torch import Tensor, nn
 from functorial.core import Functor
 from functorial.core.plan import Ints
 from functorial.core.settings import Configurable
-from functorial.errors import FunctorialError
+from functorial.errors import FunctorialError, RowError
 from functorial.learn.batching import by_length, shuffled
 from functorial.learn.checkpoint import Checkpoint
 from functorial.learn.distributed import gather, sharded, world
@@ -187,6 +187,14 @@ class Estimator(Settings):
         spare = self._held_out(len(examples))
         return order[spare:], order[:spare]
 
+    def _held_out_rows(self, X: list[Any], targets: Sequence[Any]) -> list[Any]:
+        """The examples of a user's own validation texts."""
+        try:
+            pairs = zip(self._parse_together(X), targets, strict=True)
+        except RowError as error:
+            raise FunctorialError(f"validation {error}") from None
+        return [(parse.coerced(self.output_), target, 1.0) for parse, target in pairs if parse]
+
     def _train(
         self, head: nn.Module, examples: list[Any], held_out: list[Any], random: np.random.Generator
     ) -> None:
@@ -205,7 +213,7 @@ class Estimator(Settings):
         """The same for ``rows`` examples that are read a shard at a time; ``sample`` is one."""
         self.backend_: Any = head.to(self.functor_.dtype)
         model = nn.ModuleList([self.functor_, head]).to(self.device or self.functor_.device)
-        padded = isinstance(self.functor_, PhraseFunctor)
+        padded, defaults = isinstance(self.functor_, PhraseFunctor), self._defaults(sample)
 
         def batches(random: np.random.Generator) -> Iterator[list[Any]]:
             for shard in random.permutation(len(shards)):
@@ -214,7 +222,7 @@ class Estimator(Settings):
                 for batch in shuffled(lengths, self.batch_size, random, padded) if examples else ():
                     yield [examples[row] for row in batch.tolist()]
 
-        steps, defaults = math.ceil(rows / self.batch_size), self._defaults(sample)
+        steps = math.ceil(rows / self.batch_size)
         gains, moves = self._gains(self.functor_), self._rules(self.functor_, head, defaults)
         enough = max(defaults.epochs, math.ceil((2000 if gains else defaults.steps) / steps))
         epochs = enough if self.epochs is None else self.epochs
@@ -249,6 +257,17 @@ class Estimator(Settings):
     def _check_fitted(self) -> None:
         if not hasattr(self, "history_"):
             raise NotFittedError(f"this {type(self).__name__} is not fitted yet; call fit first")
+
+
+def check_weights(weights: Sequence[Any], rows: list[int], factors: Any = 1) -> list[float]:
+    """The weights of these rows, times some factors, with a mean of 1."""
+    try:
+        result = np.array(weights, dtype=float)[rows] * factors
+    except (TypeError, ValueError) as error:
+        raise FunctorialError(f"cannot use these weights: {error}") from None
+    if result.ndim > 1 or not (np.isfinite(result).all() and result.min() >= 0 and result.any()):
+        raise FunctorialError("weights must be finite numbers, not negative, and not all zero")
+    return (result / result.mean()).tolist()
 
 
 def _is_fitted(estimator: Estimator, name: str) -> bool:

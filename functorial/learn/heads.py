@@ -48,31 +48,41 @@ class Born(Configurable):
 
 
 class Value(Configurable):
-    """The functor's own value, or a linear map of it where ``outputs`` is another size."""
+    """The functor's own value or, where ``outputs`` is another size, a linear map of its
+    `direction`, since its length grows or shrinks exponentially with the text's."""
 
     learning_rate = 0.01
 
     def __init__(self, size: int, outputs: int) -> None:
         super().__init__(size=size, outputs=outputs)
         self.linear = None if size == outputs else nn.Linear(size, outputs)
+        if self.linear is not None:  # values start even, and a random map may not tell them apart
+            self.linear.weight.detach()[0] = torch.linspace(-1, 1, size)
+            nn.init.zeros_(self.linear.bias)
 
     def forward(self, functor: NetworkFunctor, parses: Sequence[Parse]) -> Tensor:
+        if self.linear is not None and self.linear.in_features > 1:
+            return self.linear(direction(functor, parses))
         values, log_scale = functor.scaled(parses)
         values = values.reshape(len(values), -1) * log_scale.exp()[:, None].to(values.real)
         return values if self.linear is None else self.linear(values.real)
 
 
 class Custom(Configurable):
-    """A user's module, applied to the functor's flat values at unit length."""
+    """A user's module, applied to the `direction` of the functor's value."""
 
     def __init__(self, module: nn.Module) -> None:
         super().__init__(module=module)
         self.module = module
 
     def forward(self, functor: NetworkFunctor, parses: Sequence[Parse]) -> Tensor:
-        values = functor.scaled(parses).values.reshape(len(parses), -1)
-        values = nn.functional.normalize(values, dim=1)
-        return self.module(values.abs().square() if values.is_complex() else values)
+        return self.module(direction(functor, parses))
+
+
+def direction(functor: NetworkFunctor, parses: Sequence[Parse]) -> Tensor:
+    """The flat values at unit length; for amplitudes, the probabilities."""
+    values = nn.functional.normalize(functor.scaled(parses).values.reshape(len(parses), -1))
+    return values.abs().square() if values.is_complex() else values
 
 
 def make_head(
@@ -80,7 +90,7 @@ def make_head(
 ) -> nn.Module:
     """The head with this many outputs, for a functor and an estimator's ``backend``."""
     if isinstance(functor, PhraseFunctor):
-        return Reader(_transformer(functor, backend), functor.width, outputs)
+        return Reader(_transformer(functor, backend), functor.width, outputs, mean=default is Value)
     if not isinstance(functor, NetworkFunctor) or isinstance(backend, Transformer):
         raise FunctorialError(
             f"{brief(backend)} cannot read {brief(functor)}; a Transformer reads a PhraseFunctor"

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -16,7 +16,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from functorial.core.settings import Configurable
-from functorial.errors import FunctorialError, brief, check_chance, check_count
+from functorial.errors import FunctorialError, brief, check_chance, check_count, map_rows
+from functorial.learn.corpus import shards
 from functorial.learn.estimator import Estimator
 from functorial.learn.explanation import Explanation, explain
 from functorial.learn.fillers import pool
@@ -24,7 +25,7 @@ from functorial.learn.ranking import Ranking
 from functorial.learn.settings import Defaults
 from functorial.syntax import HOLE, Box, Lexicon, Parse, Type
 from functorial.syntax.box import START
-from functorial.syntax.grammar import mark_hole
+from functorial.syntax.grammar import check_rows, mark_hole
 from functorial.syntax.structures import Structures, skeleton
 from functorial.syntax.types import UNIT
 from functorial.tensor import Positive, TensorFunctor
@@ -65,9 +66,9 @@ class LanguageModel(Estimator):
     min_count: int = 2
 
     def fit(self, X: Any, y: None = None) -> Self:
-        """Train on sentences."""
+        """Train on sentences, or on the path of a file of them."""
         with self._fitting() as random:
-            parses, _ = self._read(X)
+            parses, _ = self._read([text for part in shards(X) for text in part])
             if any(HOLE in parse.words for parse in parses):
                 raise FunctorialError("a language model trains on whole sentences, without holes")
             listed = self.grammar_.entries
@@ -100,7 +101,10 @@ class LanguageModel(Estimator):
         if not isinstance(functor, TensorFunctor) or not isinstance(
             settings["ar"], Positive | None
         ):
-            raise FunctorialError("a language model needs a TensorFunctor whose ar is not given")
+            raise FunctorialError(
+                "a language model learns non-negative tensors, so it needs a TensorFunctor whose "
+                f"ar is not given, and cannot use a {type(functor).__name__} like this"
+            )
         if CHAIN in settings["ob"]:
             return deepcopy(functor)
         ob = settings["ob"] | {str(CHAIN): max(map(int, map(np.prod, settings["ob"].values())))}
@@ -188,7 +192,8 @@ class LanguageModel(Estimator):
 
     def score(self, X: Any, y: None = None) -> float:
         """The mean log-probability of a word, counting each text's end as one more."""
-        parses = self._parses(X)
+        if not (parses := self._parses(X)):
+            raise FunctorialError("there are no texts to score")
         return float(self.score_samples(parses).sum() / sum(len(p.words) + 1 for p in parses))
 
     def perplexity(self, X: Any) -> float:
@@ -203,7 +208,7 @@ class LanguageModel(Estimator):
 
         A filling is its words, with spaces between. Several holes are filled by a beam search.
         """
-        width, beam = max(8 * check_count("k", k), 32), [((), 1.0, self._template(text))]
+        width, beam = max(8 * check_count("k", k), 32), [((), 1.0, self._template(text)[1])]
         for _ in range(beam[0][2][0].parse.words.count(HOLE)):
             options = []
             for words, chance, readings in beam:
@@ -216,45 +221,48 @@ class LanguageModel(Estimator):
             ]
         return Ranking((" ".join(words), float(chance)) for words, chance, _ in beam[:k])
 
+    def top_all(self, X: Any, k: int = 5) -> list[Ranking]:
+        """The same for each of many texts."""
+        return map_rows(lambda text: self.top(text, k), check_rows(X))
+
     def sample(self, n: int = 1, template: Any = None, random_state: Any = None) -> list[str]:
         """Grammatical sentences, free or with a template's holes filled. None has an "<unk>"."""
         self._check_fitted()
-        random = Random(random_state)
-        given = (
-            None
-            if template is None
-            else [r for r in self._template(template) if r.parse.cod != CHAIN]
-        )
-        if given == []:
-            given = self._template(template)  # the corpus lacks its structure
-        return [next(self._samples(given, random)) for _ in range(check_count("n", n, least=0))]
+        random, given, words = Random(random_state), None, list[str]()
+        if template is not None:
+            words, readings = self._template(template)
+            # The chain is a last resort, where the corpus lacks the template's structure.
+            given = [reading for reading in readings if reading.parse.cod != CHAIN] or readings
+        return [self._sample(given, words, random) for _ in range(check_count("n", n, least=0))]
 
-    def _samples(self, given: list[Reading] | None, random: Random) -> Iterator[str]:
+    def _sample(self, given: list[Reading] | None, own: Sequence[str], random: Random) -> str:
         for _ in range(ATTEMPTS):
             readings = given or [Reading(blank := self.structures_.sample(random), blank, 0.0)]
             while HOLE in readings[0].parse.words:
-                chances = self._next(readings)
-                if self.words_[-1] == UNKNOWN:
-                    chances[-1] = 0
-                readings = _fill(readings, random.choices(self.words_, chances.tolist())[0])
-            text = " ".join(readings[0].parse.words)
+                (word,) = random.choices(self.words_, self._next(readings).tolist())
+                readings = _fill(readings, word)
+            words = readings[0].parse.words
+            text = " ".join(own[i] if word == UNKNOWN else word for i, word in enumerate(words))
             if not isinstance(self.grammar_, Lexicon) or self.grammar_.accepts(text):
-                yield text
+                return text
         raise FunctorialError(f"the grammar accepted none of {ATTEMPTS} samples")
 
-    def _template(self, text: Any) -> list[Reading]:
+    def _template(self, text: Any) -> tuple[list[str], list[Reading]]:
+        """The words of a text with holes, and its readings."""
+
         def marked(text: str) -> str:
             return (
                 regex.sub("_{3,}", f" {HOLE} ", text) if text.count(HOLE) > 1 else mark_hole(text)
             )
 
-        if not (readings := self._readings(self._parses([text], marked)[0])):
+        (parse,) = self._parses([text], marked)
+        if not (readings := self._readings(parse)):
             raise FunctorialError(f"the corpus has no structure for {brief(text)}")
-        return readings
+        return list(parse.words), readings
 
     @torch.no_grad()
     def _next(self, readings: list[Reading]) -> NDArray[np.float64]:
-        """The distribution of the first hole's word, with the other holes summed over."""
+        """Each word's chance in the first hole, with the other holes summed over; 0 for "<unk>"."""
         shares = self._joint(readings).softmax(dim=0).tolist() if len(readings) > 1 else [1.0]
         chances = np.zeros(len(self.words_))
         for (parse, _, _), share in zip(readings, shares, strict=True):
@@ -263,6 +271,10 @@ class LanguageModel(Estimator):
                 ((_, (context, _)),) = self.functor_.contexts(parse, [(0, position)]).values()
                 masses = self.functor_.ar.masses(parse.boxes[position], context[0])[self._rows]
                 chances += share * (masses / masses.sum()).cpu().numpy()
+        if self.words_[-1] == UNKNOWN:
+            chances[-1] = 0
+        if self.words_ == [UNKNOWN]:
+            raise FunctorialError(f"no word came {self.min_count} times in the training texts")
         return chances
 
     @cached_property

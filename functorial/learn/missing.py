@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
+from tempfile import TemporaryFile
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -13,14 +14,15 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from functorial.core import Functor, noise
-from functorial.errors import FunctorialError, brief, listing
-from functorial.learn.batching import chunks
-from functorial.learn.candidates import Candidates, Choice
-from functorial.learn.corpus import SHARD, shards
-from functorial.learn.estimator import PREDICTION_BATCH, Estimator
+from functorial.core.plan import Ints
+from functorial.errors import FunctorialError, RowError, map_rows
+from functorial.learn.candidates import Candidates, Choice, list_candidates
+from functorial.learn.corpus import put_aside, shards
+from functorial.learn.estimator import FEW, PREDICTION_BATCH, Estimator
 from functorial.learn.explanation import Explanation, log_odds
 from functorial.learn.fillers import ContextFiller, pool
 from functorial.learn.heads import make_filler
+from functorial.learn.questions import Example, Questions, divided
 from functorial.learn.ranking import Ranking
 from functorial.learn.settings import VALIDATE_FROM, Defaults
 from functorial.phrase import PhraseFunctor
@@ -31,22 +33,14 @@ from functorial.tensor.matrices import EncodingMatrices
 from functorial.tensor.networks import Encoded
 
 TEMPERATURES = 1.0, 1.2, 1.45, 1.75, 2.1, 2.5
-
-
-class Example(NamedTuple):
-    """A diagram and its questions: the boxes at ``positions``, each a hole in turn."""
-
-    parse: Parse
-    positions: Sequence[int]
-    answers: Sequence[str]
-    rivals: dict[int, list[Parse]]
-    """By position, the other parses of the text with that hole, weighed against this one."""
+SAMPLED, SAMPLED_FOR_MASKS = 1024, 128  # candidates; a step of masks has far fewer holes
+HOLES_A_PASS = 32  # the most that are predicted from one pass over a long text
 
 
 class Block(NamedTuple):
     """The scores of some holes of one type."""
 
-    questions: NDArray[np.int64]
+    questions: Ints
     type: Type
     choice: Choice
     scores: Tensor
@@ -70,41 +64,60 @@ class MissingWord(Estimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Train on sentences, each word a hole in turn; or on given holes and their answers.
 
-        Sentences may also be the path of a file with one a line, which is read a part at a time.
+        Sentences may also be the path of a file, which is read a part at a time.
         """
-        with self._fitting() as random:
-            first, *later = shards(X) if y is None else [check_rows(X).copy]
-            examples = (
-                self._sentences(self._read(first())[0]) if y is None else self._given(first(), y)
-            )
-            if examples and all(HOLE in example.parse.words for example in examples):
-                raise FunctorialError("every row has a hole; give the answers as well")
-            rest = [partial(self._shard, read, SHARD * i) for i, read in enumerate(later, start=1)]
-            rows, counts = 0, Counter(dict.fromkeys(self.grammar_.entries, 0))
-            for part in chain([examples], (read() for read in rest)):
+        with self._fitting() as random, TemporaryFile() as scratch:
+            parts = shards(X) if y is None else iter([check_rows(X)])
+            examples = self._first_examples(texts := next(parts), y)
+            counts = Counter(dict.fromkeys(self.grammar_.entries, 0))
+            counts.update(box for example in examples for box in example.parse.boxes)
+            later, rows = [], len(examples)
+            for part in self._later_examples(parts, len(texts)):
                 counts.update(box for example in part for box in example.parse.boxes)
+                later.append(put_aside(part, scratch))
                 rows += len(part)
-            self._list_candidates(counts)
-            self._copy_functor(list(map(Parse.of, counts)))
+            words, self.candidates_ = list_candidates(counts, not self.grammar_.entries)
+            self.words_ = np.array(words, object)
+            listed = (Box.word(w, type) for type, own in self.candidates_.items() for w in own)
+            self._copy_functor(list(map(Parse.of, dict.fromkeys(chain(counts, listed)))))
             head = make_filler(self.functor_, self.backend, examples[0].parse)
-            training, held_out = map(self._unpack, self._split(examples, random))
-            parts = [lambda: training, *(lambda read=read: self._unpack(read()) for read in rest)]
+            training, held_out = map(self._for_training, self._split(examples, random))
             self.temperature_ = 1.0
-            self._loop(
-                head, parts, len(training) * rows // len(examples), training, held_out, random
-            )
+            rows = len(training) * rows // len(examples)
+            reads = [lambda read=read: self._for_training(read()) for read in later]
+            self._loop(head, [lambda: training, *reads], rows, training, held_out, random)
             if held_out:
                 self.temperature_ = TEMPERATURES[self._tempered(held_out).argmin()]
         return self
 
-    def _list_candidates(self, counts: Counter[Box]) -> None:
-        words = [box for box, _ in counts.most_common() if box.kind == "word" and box.name != HOLE]
-        self.words_ = np.array(list(dict.fromkeys(box.name for box in words)), object)
-        self.candidates_: dict[str, list[str]] = {}
-        for box in words:
-            self.candidates_.setdefault(str(box.cod), []).append(box.name)
-        if not words:
-            raise FunctorialError("nothing to train on: the texts have no words")
+    def _first_examples(self, texts: list[Any], y: Any) -> list[Example]:
+        if y is None:
+            parses, _ = self._read(texts)
+            if all(HOLE in parse.words for parse in parses):
+                raise FunctorialError("every row has a hole; give the answers as well")
+            return self._questions.of_sentences(parses)
+        answers, examples = check_rows(y, "answers"), []
+        for parse, row in zip(*self._read(texts, answers, prepare=mark_hole), strict=True):
+            try:
+                examples.append(self._questions.answered(parse, answers[row]))
+            except FunctorialError as error:
+                raise RowError(row, error) from None
+        return examples
+
+    def _later_examples(self, parts: Iterator[list[Any]], first: int) -> Iterator[list[Example]]:
+        for texts in parts:
+            parses = self._parse_together(texts, first=first)
+            self.skipped_ += [row for row, parse in enumerate(parses, first) if parse is None]
+            first += len(texts)
+            yield self._questions.of_sentences(p.coerced(self.output_) for p in parses if p)
+
+    @property
+    def _masks(self) -> bool:
+        """Whether the text is read anew for each hole, as by a Transformer."""
+        return isinstance(self.functor_, PhraseFunctor)
+
+    def _for_training(self, examples: list[Example]) -> list[Example]:
+        return divided(examples, 1) if self._masks else examples
 
     def _default_functor(self) -> Functor:
         if self.grammar_.entries:
@@ -120,66 +133,20 @@ class MissingWord(Estimator):
             )
         if isinstance(arrows, Encoded):
             return Defaults(0.003, dropout=0.35, anneal=True, epochs=14)
+        if self._masks and len(examples) >= FEW:
+            return Defaults(rate=0.003)
         return super()._defaults(examples)
 
-    def _shard(self, read: Callable[[], list[str]], first: int) -> list[Example]:
-        parses = self._parse_together(read(), first=first)
-        return self._sentences([p.coerced(self.output_) for p in parses if p is not None])
-
-    def _sentences(self, parses: list[Parse]) -> list[Example]:
-        """Real text has a blank now and then: it stays as context, and is never an answer."""
-        examples = []
-        for parse in parses:
-            words = {
-                i: box.name
-                for i, box in enumerate(parse.boxes)
-                if box.kind == "word" and box.name != HOLE
-            }
-            if words:
-                examples.append(Example(parse, [*words], [*words.values()], self._rivals(parse)))
-        return examples
-
-    def _given(self, X: Any, y: Any) -> list[Example]:
-        answers, examples = check_rows(y, "answers"), []
-        listed = set(self.grammar_.entries)
-        for parse, row in zip(*self._read(X, answers, prepare=mark_hole), strict=True):
-            _, (position,), _, rivals = self._question(parse, row)
-            answer, options = self._answer(answers[row], row), [parse, *rivals.get(position, [])]
-            types = [option.boxes[position].cod for option in options]
-            fits = [i for i, type in enumerate(types) if not listed or Box(answer, type) in listed]
-            if not fits:
-                raise FunctorialError(
-                    f"row {row}: the hole needs a word of type {listing(types)}, "
-                    f"and the lexicon has no such {answer!r}"
-                )
-            # The example's own parse counts as weight 1, so the others are weighed against it.
-            weights = [1.0, *(option.analysis.weight for option in options[1:])]
-            filled, own = options.pop(fits[0]).replaced(position, answer), weights.pop(fits[0])
-            options = [
-                option.analysed(replace(option.analysis, weight=weight / own))
-                for option, weight in zip(options, weights, strict=True)
-            ]
-            examples.append(Example(filled, [position], [answer], {position: options}))
-        return examples
-
-    def _answer(self, answer: Any, row: int) -> str:
-        if not isinstance(answer, str) or len(answer.split()) != 1 or answer.strip() == HOLE:
-            raise FunctorialError(f"row {row}: the answer {brief(answer)} is not one word")
-        return self.grammar_.spelling(answer.strip())
-
-    def _question(self, parse: Parse, row: int) -> Example:
-        positions = [i for i, box in enumerate(parse.boxes) if box.name == HOLE]
-        if len(positions) != 1:
-            raise FunctorialError(f"row {row}: {parse!r} has {len(positions)} holes, not one")
-        return Example(parse, positions, [HOLE], self._rivals(parse))
-
-    def _rivals(self, parse: Parse) -> dict[int, list[Parse]]:
-        rivals = self.grammar_.rivals(parse)
-        return {i: [rival.coerced(self.output_) for rival in row] for i, row in rivals.items()}
+    @cached_property
+    def _questions(self) -> Questions:
+        return Questions(self.grammar_, self.output_)
 
     @cached_property
     def _candidates(self) -> Candidates:
         return Candidates(self.candidates_, self.words_.tolist())
+
+    def _answers(self, examples: Sequence[Example]) -> list[str]:
+        return [self._candidates.spelling(a) for example in examples for a in example.answers]
 
     def _scores(self, examples: Sequence[Example], sample: bool = False) -> Iterator[Block]:
         """The candidates' scores for the examples' questions, which are numbered in turn."""
@@ -200,8 +167,9 @@ class MissingWord(Estimator):
         types = dict.fromkeys(parses[row].boxes[position].cod for row, position in holes)
         choices = {type: self._candidates[type] for type in types}
         if sample:
-            answers, seed = [a for example in examples for a in example.answers], noise.draw()
-            choices = {type: choice.sample(answers, seed) for type, choice in choices.items()}
+            answers, seed = self._answers(examples), noise.draw()
+            size = SAMPLED_FOR_MASKS if self._masks else SAMPLED
+            choices = {type: choice.sample(size, answers, seed) for type, choice in choices.items()}
         scored = self.backend_(
             self.functor_, parses, holes, {t: c.boxes for t, c in choices.items()}
         )
@@ -216,7 +184,7 @@ class MissingWord(Estimator):
 
     def _losses(self, batch: Sequence[Any], temperatures: Sequence[float]) -> Tensor:
         """The summed loss at each temperature."""
-        answers = [answer for example in batch for answer in example.answers]
+        answers = self._answers(batch)
         asked, blocks, answered, rights = [], [], [], []
         for questions, _, choice, scores in self._scores(batch, sample=self.functor_.training):
             columns = np.array(
@@ -244,79 +212,105 @@ class MissingWord(Estimator):
 
     @torch.no_grad()
     def _tempered(self, examples: Sequence[Any]) -> Tensor:
-        parts = [self._losses(batch, TEMPERATURES) for batch in chunks(examples, self.batch_size)]
+        size = PREDICTION_BATCH if self._masks else self.batch_size
+        batches = self._batches([example.parse for example in examples], size)
+        parts = [self._losses([examples[row] for row in rows], TEMPERATURES) for rows in batches]
         return torch.stack(parts).sum(dim=0)
 
     def _weight(self, batch: Sequence[Any]) -> float:
         return sum(len(example.answers) for example in batch)
 
-    def _unpack(self, examples: list[Any]) -> list[Any]:
-        if not isinstance(self.functor_, PhraseFunctor):
-            return examples
-        return [  # a Transformer reads the sentence anew for each hole
-            Example(parse, [position], [answer], rivals)
-            for parse, positions, answers, rivals in examples
-            for position, answer in zip(positions, answers, strict=True)
-        ]
-
     @torch.no_grad()
-    def _logits(self, parses: Sequence[Parse], first: int = 0) -> NDArray[np.float64]:
+    def _logits(self, examples: Sequence[Example]) -> NDArray[np.float64]:
         """[holes, words_]"""
-        examples = [self._question(parse, row) for row, parse in enumerate(parses, start=first)]
-        logits = np.full((len(examples), len(self.words_)), -np.inf)
+        logits = np.full((int(self._weight(examples)), len(self.words_)), -np.inf)
+        ambiguous = any(example.rivals for example in examples)
         for questions, type, _, scores in self._scores(examples):
             cells = np.ix_(questions, self._candidates.numbers(type))
-            if len(set(questions)) < len(questions):  # an ambiguous text, parsed twice at this type
+            if ambiguous:
                 np.logaddexp.at(logits, cells, scores.cpu().numpy())
             else:
-                logits[cells] = np.logaddexp(logits[cells], scores.cpu().numpy())
-        return logits / self.temperature_
+                logits[cells] = scores.cpu().numpy()
+        logits /= self.temperature_
+        return logits
 
-    def _probabilities(self, X: Any) -> Iterator[NDArray[np.float64]]:
-        """Batch after batch, each hole's distribution over ``words_``."""
-        for i, batch in enumerate(chunks(self._parses(X, mark_hole), PREDICTION_BATCH)):
-            yield torch.from_numpy(self._logits(batch, i * PREDICTION_BATCH)).softmax(dim=1).numpy()
+    def _each(self, X: Any, function: Callable[[NDArray[np.float64]], Any]) -> list[Any]:
+        """A function of each hole's distribution over ``words_``, found a batch at a time."""
+        parses = self._parses(X, mark_hole)
+        examples = map_rows(self._questions.asked, parses)
+        results: list[Any] = [None] * len(examples)
+        for rows in self._batches(parses):
+            logits = torch.from_numpy(self._logits([examples[row] for row in rows]))
+            for row, chances in zip(rows.tolist(), logits.softmax(dim=1).numpy(), strict=True):
+                results[row] = function(chances)
+        return results
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """For each text with a hole, the probability of each of ``words_``."""
-        parts = list(self._probabilities(X))
-        return np.concatenate([np.empty((0, len(self.words_))), *parts])
+        return np.reshape(self._each(X, np.asarray), (-1, len(self.words_)))
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The likeliest word for each text's hole."""
-        best = [column for part in self._probabilities(X) for column in part.argmax(axis=1)]
+        best = self._each(X, np.argmax)
         return self.words_[best]
 
     def top(self, text: Any, k: int = 5) -> Ranking:
         """The ``k`` likeliest words for one text's hole, with their probabilities."""
-        chances = self.predict_proba([text])[0]
-        return Ranking.of(self.words_.tolist(), chances, k)
+        return self.top_all([text], k)[0]
 
-    def score(self, X: Any, y: Any) -> float:
-        """The share of holes whose answer is predicted."""
+    def top_all(self, X: Any, k: int = 5) -> list[Ranking]:
+        """The same for each of many texts."""
+        return self._each(X, lambda chances: Ranking.of(self.words_, chances, k))
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """The share of holes whose answer is predicted.
+
+        Without answers, each word of whole sentences is a hole in turn, of the type that it has.
+        """
+        if y is None:
+            return self._score_sentences(self._parses(X))
         predicted, answers = self.predict(X), check_rows(y, "answers")
-        if len(answers) != len(predicted):
-            raise FunctorialError(f"there are {len(predicted)} texts but {len(answers)} answers")
-        return float(np.mean(predicted == [self._answer(a, row) for row, a in enumerate(answers)]))
+        if len(answers) != len(predicted) or not answers:
+            raise FunctorialError(f"there are {len(predicted)} texts and {len(answers)} answers")
+        words = map(self._candidates.spelling, map_rows(self._questions.word, answers))
+        return float(np.mean(predicted == list(words)))
+
+    def _score_sentences(self, parses: list[Parse]) -> float:
+        most = 1 if self._masks else HOLES_A_PASS
+        examples, right = divided(self._questions.of_sentences(parses), most), 0
+        if not examples:
+            raise FunctorialError("there are no words to score")
+        for rows in self._batches([e.parse for e in examples], PREDICTION_BATCH // most):
+            batch = [examples[row] for row in rows]
+            right += np.sum(self.words_[self._logits(batch).argmax(axis=1)] == self._answers(batch))
+        return float(right / self._weight(examples))
 
     def transform(self, X: Any) -> NDArray[Any]:
         """A vector for each sentence; see `embed`."""
         return self.embed(X)
 
+    def fit_transform(self, X: Any, y: Any = None) -> NDArray[Any]:
+        """Train on sentences and return their vectors. ``y`` is for a pipeline's later steps."""
+        X = check_rows(X)
+        return self.fit(X).transform(X)
+
     def explain(self, text: Any) -> Explanation:
         """What each word and phrase contributes to the word that is predicted for the hole."""
         (parse,) = self._parses([text], mark_hole)
-        best = int(self._logits([parse]).argmax())
-        return self._explain(
-            parse, self.words_[best], lambda parses: log_odds(self._logits(parses), best)
-        )
+
+        def logits(parses: list[Parse]) -> NDArray[np.float64]:
+            return self._logits(list(map(self._questions.asked, parses)))
+
+        best = int(logits([parse]).argmax())
+        return self._explain(parse, self.words_[best], lambda rows: log_odds(logits(rows), best))
 
     def diagram(self, text: Any) -> Parse:
         """The model for one hole, as bubbles: the context, an encoding matrix and a softmax.
 
         ``functor_`` evaluates it to the probabilities of the ``candidates_`` of the hole's type.
         """
-        parse, (position,), _, _ = self._question(self._parses([text], mark_hole)[0], 0)
+        (parse,) = self._parses([text], mark_hole)
+        (position,) = self._questions.asked(parse).positions
         if not isinstance(self.backend_, ContextFiller):
             raise FunctorialError("only the model of a TensorFunctor is drawn as a diagram")
         words = self._candidates[parse.boxes[position].cod].boxes

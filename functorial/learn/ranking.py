@@ -1,6 +1,5 @@
 """The likeliest outcomes of one prediction."""
 
-from collections.abc import Sequence
 from html import escape
 from typing import Any
 
@@ -13,9 +12,11 @@ class Ranking(list[tuple[Any, float]]):
     """(outcome, probability) pairs, the likeliest first. In a notebook it is a row of bars."""
 
     @staticmethod
-    def of(outcomes: Sequence[Any], chances: Any, k: int) -> "Ranking":
-        best = np.argsort(-chances, kind="stable")[: check_count("k", k)]
-        return Ranking((outcomes[i], float(chances[i])) for i in best if chances[i] > 0)
+    def of(outcomes: Any, chances: Any, k: int) -> "Ranking":
+        k = min(check_count("k", k), len(chances))
+        few = np.flatnonzero((chances >= np.partition(chances, -k)[-k]) & (chances > 0))
+        best = few[np.argsort(-chances[few], kind="stable")[:k]]
+        return Ranking((outcomes[i], float(chances[i])) for i in best)
 
     def _repr_html_(self) -> str:
         rows = (

@@ -10,11 +10,15 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from functorial.core.settings import Configurable
+from functorial.errors import FunctorialError
 from functorial.learn.fillers import Holes, Scores
 from functorial.phrase import PhraseFunctor, Transformer
 from functorial.phrase.functor import Phrases
+from functorial.phrase.transformer import WINDOW
 from functorial.plots import Plottable, figure
 from functorial.syntax import HOLE, Box, Parse, Type
+
+USUAL_LENGTH = 16
 
 
 @dataclass(frozen=True)
@@ -41,8 +45,11 @@ class Attention(Plottable):
 class Reader(Configurable):
     """A Transformer over phrases of size ``size``, and a linear map of their pooled states."""
 
-    def __init__(self, transformer: Transformer, size: int, outputs: int) -> None:
-        super().__init__(transformer=transformer, size=size, outputs=outputs)
+    def __init__(
+        self, transformer: Transformer, size: int, outputs: int, mean: bool = False
+    ) -> None:
+        super().__init__(transformer=transformer, size=size, outputs=outputs, mean=mean)
+        self.mean = mean
         self.transformer, width = transformer, transformer.width
         self.inward = nn.Identity() if size == width else nn.Linear(size, width, bias=False)
         self.outward = nn.Linear(width, outputs)
@@ -55,11 +62,13 @@ class Reader(Configurable):
         return self.transformer(phrases, attention), phrases
 
     def features(self, functor: PhraseFunctor, parses: Sequence[Parse]) -> Tensor:
-        """The sum of the phrases' states, over the square root of the number of tokens."""
+        """The sum of the phrases' states, over the square root of the number of tokens, so that
+        evidence adds up. With ``mean``, a long text is scaled as one of `USUAL_LENGTH` tokens."""
         states, phrases = self.read(functor, parses)
         length = states.shape[1]
         tokens = np.bincount(phrases.slots // length, minlength=len(parses)).clip(min=1)
-        weights = (np.arange(length) < phrases.lengths[:, None]) / tokens[:, None] ** 0.5
+        divisor = np.maximum(tokens**0.5, self.mean * tokens / USUAL_LENGTH**0.5)
+        weights = (np.arange(length) < phrases.lengths[:, None]) / divisor[:, None]
         return (torch.as_tensor(weights).to(states)[:, None] @ states).squeeze(1)
 
     def forward(self, functor: PhraseFunctor, parses: Sequence[Parse]) -> Tensor:
@@ -68,8 +77,10 @@ class Reader(Configurable):
     @torch.no_grad()
     def attention(self, functor: PhraseFunctor, parse: Parse) -> Attention:
         layers: list[Tensor] = []
-        self.read(functor, [parse], layers)
         names = [" ".join(phrase) for phrase in functor.phrases(parse)] or [""]
+        if len(names) > WINDOW:
+            raise FunctorialError(f"attention shows up to {WINDOW} phrases, not {len(names):,}")
+        self.read(functor, [parse], layers)
         weights = torch.cat(layers) if layers else torch.eye(len(names))[None, None]
         return Attention(names, weights.cpu().numpy())
 
@@ -92,11 +103,10 @@ class MaskFiller(Reader):
             nn.functional.layer_norm(states.flatten(0, 1)[slots], states.shape[2:])
         )
         types = [parses[row].boxes[position].cod for row, position in holes]
+        words = functor.embed([box.name for boxes in candidates.values() for box in boxes])
+        matrices = words.split([len(boxes) for boxes in candidates.values()])
         scores: Scores = {}
-        for type in dict.fromkeys(types):
+        for type, matrix in zip(candidates, matrices, strict=True):
             which = np.flatnonzero([own == type for own in types])
-            scores[type] = (
-                which,
-                queries[which] @ functor.embed([box.name for box in candidates[type]]).T,
-            )
+            scores[type] = which, queries[which] @ matrix.T
         return scores

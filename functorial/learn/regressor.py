@@ -11,8 +11,8 @@ from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 from torch import Tensor
 
-from functorial.errors import FunctorialError
-from functorial.learn.estimator import Estimator
+from functorial.errors import FunctorialError, RowError
+from functorial.learn.estimator import Estimator, check_weights
 from functorial.learn.explanation import Explanation
 from functorial.learn.heads import Value, make_head
 from functorial.syntax.grammar import check_rows
@@ -22,10 +22,12 @@ from functorial.syntax.grammar import check_rows
 class Regressor(RegressorMixin, Estimator):
     """Fits each diagram's value to a tensor. `Settings` has the other arguments.
 
-    Targets of the value's size are fitted by the functor alone, and others through a linear map.
+    Targets of the value's size are fitted by the functor alone. Others, and all those of phrases,
+    are fitted through a linear map, in units of their own mean and spread.
 
     Args:
-        loss: From a batch's predictions and targets to their mean loss; by default squared error.
+        loss: From a batch's predictions and targets to their mean loss, or to one for each entry,
+            as sample weights need. By default the squared error, in those units.
         regulariser: From the functor to a penalty, which is added to each batch's mean loss.
 
     >>> from functorial import Grammar, TensorFunctor
@@ -39,28 +41,52 @@ class Regressor(RegressorMixin, Estimator):
     loss: Callable[[Tensor, Tensor], Tensor] | None = None
     regulariser: Callable[[Any], Tensor] | None = None
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Train on texts, parses or diagrams, with a number or a tensor for each."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, validation: Any = None) -> Self:
+        """Train on texts, parses or diagrams, with a number or a tensor for each.
+
+        ``validation`` is a pair of texts and targets to stop by, so that no rows are held out.
+        """
         targets = _tensor(y)
+        weights = [1.0] * len(targets) if sample_weight is None else check_rows(sample_weight)
         with self._fitting() as random:
-            parses, rows = self._read(X, range(len(targets)))
-            for row in rows:
-                if not np.isfinite(targets[row]).all():
-                    raise FunctorialError(f"the target of row {row} is not finite")
-            self.shape_ = targets.shape[1:]
+            parses, rows = self._read(X, range(len(targets)), weights)
+            _check_finite(targets, rows)
+            targets, self.shape_ = targets[rows], targets.shape[1:]
             self._copy_functor(parses)
             head = make_head(self.functor_, self.backend, parses[0], targets[0].size, Value)
-            examples = list(zip(parses, targets[rows], strict=True))
-            self._train(head, *self._split(examples, random), random)
+            self.offset_, self.scale_ = np.zeros(self.shape_), np.ones(self.shape_)
+            if not isinstance(head, Value) or head.linear is not None:
+                self.offset_ += targets.real.mean(axis=0)
+                self.scale_ = np.where(np.ptp(targets.real, axis=0), targets.std(axis=0), 1)
+            examples = list(zip(parses, targets, check_weights(weights, rows), strict=True))
+            if validation is None:
+                self._train(head, *self._split(examples, random), random)
+            else:
+                self._train(head, examples, self._validation(*validation), random)
         return self
 
+    def _validation(self, X: Any, y: Any) -> list[Any]:
+        X, targets = check_rows(X), _tensor(y)
+        if targets.shape != (len(X), *self.shape_) or not np.isfinite(targets).all():
+            raise FunctorialError(f"each validation text needs a target of shape {self.shape_}")
+        return self._held_out_rows(X, list(targets))
+
     def _loss(self, batch: Sequence[Any]) -> Tensor:
-        parses, rows = zip(*batch, strict=True)
-        targets = torch.as_tensor(np.array(rows))
+        parses, rows, weights = zip(*batch, strict=True)
+        targets = np.array(rows)
         values = self.backend_(self.functor_, parses).reshape(targets.shape)
-        if targets.is_complex() and not values.is_complex():
+        if np.iscomplexobj(targets) and not values.is_complex():
             raise FunctorialError("the targets are complex, but the model's values are real")
-        loss = (self.loss or _squared_error)(values, targets.to(values)).mean()
+        like = values.new_tensor
+        if self.loss is None:
+            losses = (values - like((targets - self.offset_) / self.scale_)).abs().square()
+        else:
+            losses = self.loss(values * like(self.scale_) + like(self.offset_), like(targets))
+        if losses.shape[:1] == (len(batch),):
+            losses = losses.reshape(len(batch), -1).mean(dim=1) * losses.new_tensor(weights)
+        elif len(set(weights)) > 1:
+            raise FunctorialError("sample weights need a loss for each row, as by reduction='none'")
+        loss = losses.mean()
         if self.regulariser is not None and self.functor_.training:
             loss = loss + self.regulariser(self.functor_)
         return loss * len(batch)
@@ -69,7 +95,9 @@ class Regressor(RegressorMixin, Estimator):
         """A tensor for each row, in the shape of the targets."""
         parses = self._parses(X)
         values = self._apply(self.backend_, parses).numpy() if parses else np.empty(0)
-        return values.reshape(len(parses), *self.shape_)
+        for row in np.argwhere(~np.isfinite(values))[:1, 0].tolist():
+            raise RowError(row, f"the value of {parses[row]!r} is too large for {values.dtype}")
+        return values.reshape(len(parses), *self.shape_) * self.scale_ + self.offset_
 
     def explain(self, text: Any) -> Explanation:
         """What each word and phrase contributes to the sum of the prediction's real entries."""
@@ -87,8 +115,9 @@ class Regressor(RegressorMixin, Estimator):
         return r2_score(*flat, sample_weight=sample_weight)
 
 
-def _squared_error(values: Tensor, targets: Tensor) -> Tensor:
-    return (values - targets).abs().square()
+def _check_finite(targets: NDArray[Any], rows: list[int]) -> None:
+    for row in np.argwhere(~np.isfinite(targets[rows]))[:1, 0]:
+        raise RowError(rows[row], "the target is not finite")
 
 
 def _tensor(y: Any) -> NDArray[Any]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from numbers import Real
 from os import PathLike
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from sklearn.base import BaseEstimator
 from torch import Tensor, nn
@@ -33,6 +33,8 @@ class Defaults(NamedTuple):
     epochs: int = 20
     steps: int = 300
     """The least number of steps."""
+    rate: float | None = None
+    """One learning rate for all the weights."""
 
 
 @dataclass(eq=False, repr=False)
@@ -84,7 +86,18 @@ class Settings(BaseEstimator):
     verbose: bool | None = None
     random_state: Any = None
 
+    def set_params(self, **params: Any) -> Self:
+        """Change settings, or with names such as ``functor__width`` those of a setting."""
+        for outer in {name.partition("__")[0] for name in params if "__" in name}:
+            if params.get(outer, getattr(self, outer, ...)) is None:
+                raise FunctorialError(
+                    f"{outer} is None, so it has no settings: give a {outer} first"
+                )
+        return super().set_params(**params)
+
     def _check_settings(self) -> None:
+        if not isinstance(self.callbacks, Sequence) or not all(map(callable, self.callbacks)):
+            raise FunctorialError(f"callbacks is a list of functions, not {brief(self.callbacks)}")
         if not isinstance(self.functor, Functor | None):
             raise FunctorialError(f"functor must be a Functor, not {brief(self.functor)}")
         check_count("epochs", self.epochs or 0, least=0)
@@ -100,10 +113,11 @@ class Settings(BaseEstimator):
 
     def _rules(self, functor: nn.Module, head: nn.Module, defaults: Defaults) -> dict[Tensor, Rule]:
         penalties, chosen = (self.l1, defaults.l2 if self.l2 is None else self.l2), {}
+        rate = defaults.rate if self.learning_rate is None else self.learning_rate
         for part, (l1, l2) in (functor, penalties), (head, (0.0, 0.0)):
             for parameter, rule in rules(part, defaults.least_rate):
-                if self.learning_rate is not None:
-                    rule = rule._replace(rate=self.learning_rate, settling=math.inf)
+                if rate is not None:
+                    rule = rule._replace(rate=rate, settling=math.inf)
                 chosen[parameter] = rule._replace(l1=l1, l2=l2)
         return chosen
 

@@ -157,8 +157,7 @@ class PhraseFunctor(Functor):
         positions, phrases, addresses = np.concatenate([own.tokens for own in layouts], axis=1)
         lengths, sizes, keys = np.array([own[1:] for own in layouts]).T
         rows = np.arange(len(parses)).repeat([own.tokens.shape[1] for own in layouts])
-        distinct, places = ragged.distinct(addresses)
-        vectors = self.embedding(distinct).index_select(0, self._index(places))
+        vectors = self._vectors(addresses)
         if self.meanings is not None:
             summed = self._index(ragged.starts(sizes)[rows] + positions)
             vectors = vectors + self.meanings(parses).index_select(0, summed)
@@ -172,7 +171,15 @@ class PhraseFunctor(Functor):
 
     def embed(self, words: Sequence[str]) -> Tensor:
         """[words, width]: the vectors of words outside any sentence."""
-        return self.embedding(np.array([self.embedding.address(self._form(w)) for w in words]))
+        return self._vectors(self._addresses(words))
+
+    def _addresses(self, words: Sequence[str]) -> Ints:
+        forms = map(stem_of, words) if self.stem else words
+        return np.fromiter(map(self.embedding.address, forms), np.int64, len(words))
+
+    def _vectors(self, addresses: Ints) -> Tensor:
+        distinct, places = ragged.distinct(addresses)
+        return self.embedding(distinct).index_select(0, self._index(places))
 
     def _layout(self, parse: Parse) -> _Layout:
         # Equal parses may come with different trees.
@@ -181,14 +188,12 @@ class PhraseFunctor(Functor):
             if parse.dom:
                 raise FunctorialError(f"{parse!r} has inputs, so it is not a sequence of vectors")
             tokens, groups = parse.tokens, groups_of(parse, self.phrasing, self._stop_words)
-            address = self.embedding.address
-            rows = [
-                (i, n, address(self._form(tokens[i]))) for n, own in enumerate(groups) for i in own
-            ]
+            positions = [i for own in groups for i in own]
+            phrases = [n for n, own in enumerate(groups) for _ in own]
+            addresses = self._addresses([tokens[i] for i in positions])
             key = crc32(" ".join(tokens).encode(errors="ignore"))
-            layout = _Layout(
-                np.array(rows, np.int64).reshape(-1, 3).T, len(groups), len(tokens), key
-            )
+            rows = np.array([positions, phrases, addresses], np.int64)
+            layout = _Layout(rows, len(groups), len(tokens), key)
             self._layouts[parse] = parse.analysis, layout
         return layout
 

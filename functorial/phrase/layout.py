@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from functools import lru_cache
-from itertools import pairwise
+from itertools import pairwise, repeat
 from typing import Any
 
 from functorial.errors import FunctorialError, brief
@@ -12,6 +12,7 @@ from functorial.syntax.constituents import spans_of
 from functorial.syntax.wiring import Wiring
 
 WIRE, PHRASE = "w", "phrase"
+SHARED_UP_TO = 50  # words; a lexicon's or a reader's short texts have few structures
 Phrasing = str | Callable[[Parse], Sequence[Sequence[str]]]
 Groups = list[list[int]]
 
@@ -32,11 +33,19 @@ def groups_of(parse: Parse, phrasing: Phrasing, stop_words: Collection[str]) -> 
         starts = PHRASINGS[phrasing](spans, len(tokens))
     else:
         words = [i for i, position in enumerate(parse.alignment()) if position is not None]
-        starts = [words[start] for start in PHRASINGS[phrasing](spans_of(parse), len(words))[1:]]
+        find = _by_structure if len(words) <= SHARED_UP_TO else _by_structure.__wrapped__
+        starts = [words[start] for start in find(parse.worded(repeat("")), phrasing)[1:]]
     holes = [i + side for i, token in enumerate(tokens) if token == HOLE for side in (0, 1)]
-    kept = [token == HOLE or token.lower() not in stop_words for token in tokens]
-    cuts = pairwise(sorted({0, *starts, *holes, len(tokens)}))
-    return list(filter(None, ([i for i in range(*cut) if kept[i]] for cut in cuts)))
+    groups = [list(range(*cut)) for cut in pairwise(sorted({0, *starts, *holes, len(tokens)}))]
+    if stop_words:
+        kept = [token == HOLE or token.lower() not in stop_words for token in tokens]
+        return list(filter(None, ([i for i in group if kept[i]] for group in groups)))
+    return groups
+
+
+@lru_cache(maxsize=1 << 10)
+def _by_structure(blank: Parse, phrasing: str) -> list[int]:
+    return PHRASINGS[phrasing](spans_of(blank), len(blank.words))
 
 
 def _by_function(parse: Parse, phrasing: Callable[[Parse], Sequence[Sequence[str]]]) -> list[int]:

@@ -9,12 +9,12 @@ from torch import Tensor, nn
 
 from functorial.core import noise
 from functorial.core.attention import SelfAttention
-from functorial.core.memory import shortfall
 from functorial.core.settings import Configurable
-from functorial.errors import FunctorialError, check_chance, check_choice, check_count
+from functorial.errors import check_chance, check_choice, check_count
 from functorial.phrase.functor import Phrases
 
 EPSILON = 0.05  # of the norms: so large that a rare word's small vector is not blown up
+WINDOW = 512  # phrases that attend to each other, so that a long text takes linear time
 REACH = 16  # phrases further apart than this have the same relative position
 POSITION_SIZE = 0.05  # of an entry of a position's vector, which should not drown a word's
 
@@ -76,16 +76,18 @@ class Transformer(Configurable):
     def forward(self, phrases: Phrases, attention: list[Tensor] | None = None) -> Tensor:
         """[batch, length, width]. Each layer's attention weights are appended to ``attention``."""
         x = self._placed(phrases)
-        batch, length, _ = x.shape
-        places = np.arange(length)
-        keys = phrases.keys[:, None] + places
-        padding = torch.as_tensor(places >= phrases.lengths.clip(min=1)[:, None], device=x.device)
+        batch, length, width = x.shape
+        window = min(length, WINDOW)
+        places = np.arange(length + -length % window)
+        keys = (phrases.keys[:, None] + places).reshape(-1, window)
+        # The first place of a window is always attended to, or an empty one would give NaN.
+        blank = (places >= phrases.lengths[:, None]) & (places % window > 0)
+        padding = torch.as_tensor(blank.reshape(-1, window), device=x.device)
+        if length > window:
+            x = nn.functional.pad(x, (0, 0, 0, len(places) - length)).view(-1, window, width)
         bias = None
         if self.nearness is not None and self.layers:
-            scores = 2.0 * batch * len(self.nearness) * length**2
-            if problem := shortfall(scores, x.itemsize, x.device):
-                raise FunctorialError(f"relating {length:,} phrases {problem}; use positions='sum'")
-            offsets = (places - places[:, None]).clip(-REACH, REACH) + REACH
+            offsets = (places[:window] - places[:window, None]).clip(-REACH, REACH) + REACH
             bias = self.nearness[:, torch.as_tensor(offsets, device=x.device)]
 
         def drop(values: Tensor) -> Tensor:
@@ -93,7 +95,7 @@ class Transformer(Configurable):
 
         for layer in self.layers:
             x = layer(x, padding, bias, drop, attention)
-        return x
+        return x.view(batch, -1, width)[:, :length] if length > window else x
 
     def _placed(self, phrases: Phrases) -> Tensor:
         """The phrases with their tokens' absolute positions, which sum as the tokens do."""

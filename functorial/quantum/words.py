@@ -59,7 +59,10 @@ class WordCircuit:
         return word_circuit, (self.ansatz, self.layers, self.inputs, self.outputs, self.strands)
 
 
-word_circuit = lru_cache(maxsize=256)(WordCircuit)
+@lru_cache(maxsize=256)
+def word_circuit(*shape: Any) -> WordCircuit:
+    """One copy of each for the process, since tracing a circuit is slow."""
+    return WordCircuit(*shape)
 
 
 class Circuits(Arrows):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from os import PathLike
 from typing import Any
 
-from functorial.errors import FunctorialError, brief
+from functorial.errors import FunctorialError, RowError, brief
 from functorial.syntax.grammar import Grammar, check_rows, check_text
 from functorial.syntax.imports import as_parse, is_diagram
 from functorial.syntax.parse import Parse
@@ -61,7 +61,7 @@ def parse_rows(
         except FunctorialError as error:
             if skip:
                 return None
-            raise FunctorialError(f"row {first + row}: {error}") from None
+            raise RowError(first + row, error) from None
 
     def read(row: Any) -> Parse | str:
         return as_parse(row) if is_diagram(row) else prepare(check_text(row))

@@ -12,7 +12,7 @@ from typing import Any, Self
 
 import regex
 
-from functorial.errors import FunctorialError, brief, check_choice, listing
+from functorial.errors import FunctorialError, brief, check_choice, listing, map_rows
 from functorial.files import Corpus, read
 from functorial.syntax.box import HOLE, Box
 from functorial.syntax.parse import Parse
@@ -64,13 +64,7 @@ class Grammar:
 
     def parse_all(self, texts: Iterable[str]) -> Sequence[Parse]:
         """One parse for each text, in order. An error names its row, counted from 0."""
-        parses = []
-        for row, text in enumerate(check_rows(texts)):
-            try:
-                parses.append(self.parse(text))
-            except FunctorialError as error:
-                raise FunctorialError(f"row {row}: {error}") from None
-        return parses
+        return map_rows(self.parse, check_rows(texts))
 
     def rivals(self, parse: Parse) -> dict[int, list[Parse]]:
         """By a word's position, the parses in which a hole there would have another type."""
@@ -99,7 +93,8 @@ class Grammar:
                 f"no grammar at {path}; the bundled ones are {listing(sorted(bundled), 12)}"
             ) from None
         except (OSError, ValueError, RecursionError) as error:
-            raise FunctorialError(f"{path}: {error}") from None
+            hint = r"; write a category in single quotes, as 'S\NP'" * ("Unescaped" in str(error))
+            raise FunctorialError(f"{path}: {error}{hint}") from None
         grammar.folder = path.parent
         return grammar
 
@@ -146,7 +141,7 @@ def check_rows(rows: Any, name: str = "texts") -> list[Any]:
     """The rows as a list. Refuses one text, or a table, which would iterate as something else."""
     if isinstance(rows, str | bytes | Mapping) or not hasattr(rows, "__iter__"):
         raise FunctorialError(f"expected a list of {name}, not {brief(rows)}")
-    if hasattr(rows, "columns"):
+    if hasattr(rows, "columns") or hasattr(rows, "column_names"):
         raise FunctorialError(f"expected one column of {name}, not a table")
     return list(rows)
 

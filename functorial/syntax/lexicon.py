@@ -168,6 +168,14 @@ class Lexicon(Grammar):
             for entry in row
         ]
 
+    @classmethod
+    def from_description(cls, data: Mapping[str, Any]) -> Grammar:
+        if stray := data.keys() - {"kind", "words", "sentence"}:
+            raise FunctorialError(
+                f"list words under [words], not above it: {listing(sorted(stray))}"
+            )
+        return cls(data.get("words", {}), data.get("sentence"))
+
     def describe(self) -> dict[str, Any]:
         words = {word: {str(e): w for e, w in row.items()} for word, row in self.words.items()}
         return {"kind": "lexicon", "words": words, "sentence": list(map(str, self.sentence))}

@@ -120,7 +120,7 @@ class Parse:
 
     @property
     def words(self) -> tuple[str, ...]:
-        return tuple(box.name for box in self.boxes if box.kind == "word")
+        return tuple([box.name for box in self.boxes if box.kind == "word"])
 
     @property
     def types(self) -> tuple[Type, ...]:
@@ -181,7 +181,10 @@ class Parse:
 
     def alignment(self) -> list[int | None]:
         """For each token, the position of its box, or None if the diagram dropped it."""
-        waiting = [i for i, box in enumerate(self.boxes) if box.kind == "word"][::-1]
+        waiting = [i for i, box in enumerate(self.boxes) if box.kind == "word"]
+        if len(waiting) == len(self.tokens):
+            return [*waiting]
+        waiting.reverse()
         return [
             waiting.pop() if waiting and self.boxes[waiting[-1]].name == token else None
             for token in self.tokens
@@ -199,7 +202,7 @@ class Parse:
         boxes[position] = boxes[position]._replace(name=word)
         if tokens is not None:
             pairs = zip(tokens, self.alignment(), strict=True)
-            tokens = tuple(word if i == position else token for token, i in pairs)
+            tokens = tuple([word if i == position else token for token, i in pairs])
         analysis = Analysis(tokens, constituents=self.analysis.constituents)
         return Parse.unchecked(tuple(boxes), self.ends, self.dom, self.cod, analysis)
 

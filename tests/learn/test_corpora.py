@@ -1,10 +1,13 @@
 """Large corpora, explanations, and every pairing of grammar, functor and task."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
 import torch
 from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -19,7 +22,7 @@ from functorial import (
     learn,
 )
 from functorial.learn import candidates, corpus
-from functorial.syntax import Box
+from functorial.syntax import Box, Lexicon
 from functorial.tensor import EncodingNetwork
 
 topics = Grammar.load("topics")
@@ -32,28 +35,35 @@ FUNCTORS = {
     "phrases": lambda: PhraseFunctor(width=16),
 }
 PREGROUP = {box.name: str(box.cod) for box in topics.entries}
+GRAMMARS = [PREGROUP, "topics", "english", "bag-of-words", "word-sequence"]
+TASKS = {
+    "classify": (learn.Classifier, Y[:8]),
+    "regress": (learn.Regressor, [float(label == "music") for label in Y[:8]]),
+    "fill": (learn.MissingWord, None),
+}
 
 
-@pytest.mark.parametrize("task", ["classify", "regress", "fill"])
+@pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize("functor", FUNCTORS)
-@pytest.mark.parametrize(
-    "grammar", [PREGROUP, "topics", "english", "bag-of-words", "word-sequence"]
-)
+@pytest.mark.parametrize("grammar", GRAMMARS)
 def test_every_pairing_learns_saves_and_explains(grammar, functor, task, tmp_path):
-    kind = {"classify": learn.Classifier, "regress": learn.Regressor, "fill": learn.MissingWord}[
-        task
-    ]
-    y = {"classify": Y[:8], "regress": [float(label == "music") for label in Y[:8]], "fill": None}[
-        task
-    ]
+    kind, y = TASKS[task]
     model = kind(FUNCTORS[functor](), grammar=grammar, epochs=12, random_state=0).fit(X[:8], y)
     assert model.history_[-1]["loss"] < model.history_[0]["loss"]
     text = "farmers water ___" if task == "fill" else "farmers water roses"
     model.save(tmp_path)
-    np.testing.assert_array_equal(learn.load(tmp_path).predict([text]), model.predict([text]))
+    for back in learn.load(tmp_path), pickle.loads(pickle.dumps(model)):
+        np.testing.assert_array_equal(back.predict([text]), model.predict([text]))
     explanation = model.explain(text)
     assert [word for word, _ in explanation.words] == text.split()
     assert np.isfinite([x for _, x in explanation.words + explanation.phrases]).all()
+
+
+@pytest.mark.parametrize("grammar", GRAMMARS)
+def test_every_grammar_has_a_language_model(grammar):
+    lm = learn.LanguageModel(TensorFunctor(OB), grammar=grammar, epochs=12, random_state=0).fit(X)
+    assert lm.history_[-1]["loss"] < lm.history_[0]["loss"]
+    assert pickle.loads(pickle.dumps(lm)).perplexity(X) == lm.perplexity(X) < len(lm.words_)
 
 
 def test_an_explanation_is_the_fall_in_log_odds():
@@ -72,23 +82,32 @@ def test_an_explanation_is_the_fall_in_log_odds():
     assert explanation.phrases[0][0] == "a fine film" and "<svg" in explanation._repr_svg_()
 
 
-def test_a_file_is_read_in_shards(tmp_path, monkeypatch):
+@pytest.mark.parametrize("functor", ["matrices", "phrases"])
+def test_a_file_is_parsed_once_a_shard_at_a_time(functor, tmp_path, monkeypatch):
     monkeypatch.setattr(corpus, "SHARD", 16)
-    path = tmp_path / "corpus.txt"
-    path.write_bytes(("\ufeff" + "\r\n".join([*X[:20], "", *X[20:]])).encode())
-    assert [line for read in corpus.shards(path) for line in read()] == X
-    lm = learn.MissingWord(TensorFunctor(OB), grammar="bag-of-words", epochs=5).fit(path)
-    assert set(lm.words_) == {word for text in X for word in text.split()}
+    texts, path = [*X[:3], "roses roses", *X[3:35], "water", *X[35:]], tmp_path / "corpus.csv"
+    path.write_text("text;label\n\n" + "".join(f"{text};1\n" for text in texts))
+    assert list(corpus.shards(path)) == [texts[:16], texts[16:32], texts[32:]]
+    calls, parse_all = [], Lexicon.parse_all
+    monkeypatch.setattr(Lexicon, "parse_all", lambda *a: calls.append(a) or parse_all(*a))
+    lm = learn.MissingWord(FUNCTORS[functor](), grammar=topics, epochs=5, on_error="skip").fit(path)
+    assert lm.skipped_ == [3, 36] and len(calls) == 3
     assert lm.history_[-1]["loss"] < lm.history_[0]["loss"]
-    with pytest.raises(FunctorialError, match="a list of texts, or a UTF-8 file"):
+    with pytest.raises(FunctorialError, match="a list of texts or a file's path"):
         lm.fit("farmers water roses")
+
+
+def test_sentence_vectors_feed_a_pipeline():
+    lm = learn.MissingWord(FUNCTORS["network"](), grammar=topics, epochs=30, random_state=0)
+    assert make_pipeline(lm, LogisticRegression(C=100)).fit(X, Y).score(X, Y) > 0.7
+    assert 0 < cross_val_score(lm, X, cv=2).mean() < 1
 
 
 def test_a_sample_of_candidates_estimates_the_whole_sum():
     scores = torch.randn(1, 9000, generator=torch.Generator().manual_seed(0))
     whole, sums = candidates.Choice([Box.word(str(i), "n") for i in range(9000)]), []
     for seed in range(50):
-        part = whole.sample(["8000", "5"], seed)
+        part = whole.sample(1024, ["8000", "5"], seed)
         kept = scores[:, [int(box.name) for box in part.boxes]]
         sums.append(
             part.corrected(kept, np.array([0]), np.array([part.columns["8000"]])).exp().sum()
@@ -120,6 +139,8 @@ def test_pipelines_cross_validation_and_columns():
 def test_hugging_face_columns():
     data = pytest.importorskip("datasets").Dataset.from_dict({"text": X, "label": Y})
     assert quick().fit(data["text"], data["label"]).score(data["text"], data["label"]) == 1
+    with pytest.raises(FunctorialError, match="one column"):
+        quick().fit(data, Y)
 
 
 def test_a_search_over_a_functor_s_settings_in_two_processes():
@@ -131,6 +152,8 @@ def test_a_search_over_a_functor_s_settings_in_two_processes():
     assert search.best_score_ > 0.7 and not best.backend_.transformer.layers
     assert best.functor_.phrasing == search.best_params_["functor__phrasing"]
     assert not hasattr(clone(best), "functor_")
+    with pytest.raises(FunctorialError, match="give a functor first"):
+        learn.Classifier().set_params(functor__width=8)
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")

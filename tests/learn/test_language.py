@@ -107,6 +107,15 @@ def test_english_structures_come_back_from_the_rules():
     assert len(model.sample(2, "The ___ hoots ___", random_state=0)[0].split()) == 4
 
 
+def test_the_unknown_word_is_never_offered(tmp_path):
+    (path := tmp_path / "a.txt").write_text("\n".join(f"cats see {w}" for w in ["cats", *"abcdef"]))
+    lm = learn.LanguageModel(TensorFunctor({"s": 4}), grammar="word-sequence", epochs=20).fit(path)
+    assert {word for word, _ in lm.top("cats see ___")} == {"cats", "see"}
+    assert lm.sample(1, "cats ___ zyzzyvas")[0].endswith(" zyzzyvas")
+    with pytest.raises(FunctorialError, match="no texts"):
+        lm.perplexity([])
+
+
 def test_other_functors_are_refused():
     with pytest.raises(FunctorialError, match="whose ar is not given"):
         learn.LanguageModel(TensorFunctor({"n": 1}, {}), grammar=WORDS).fit(CORPUS)

@@ -3,6 +3,7 @@ import json
 import pickle
 import subprocess
 import sys
+from datetime import date
 from pathlib import Path
 
 import numpy as np
@@ -138,3 +139,9 @@ def test_a_rewritten_grammar_is_saved(tmp_path):
     clf = learn.Classifier(TensorFunctor(OB), grammar=Rewritten("english"), epochs=3)
     clf.fit(texts, [0, 1]).save(tmp_path)
     assert learn.load(tmp_path).grammar_.parse(texts[0]).words == ("cats", "sleeping")
+
+
+def test_labels_that_would_not_come_back_are_refused(tmp_path):
+    with pytest.raises(FunctorialError, match=r"the label .* cannot be saved"):
+        fitted(y=[date(2020, 1, 1), date(2021, 1, 1)]).save(tmp_path)
+    assert not list(tmp_path.iterdir())

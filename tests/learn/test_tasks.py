@@ -33,7 +33,7 @@ def topics(labels, rows=8):
 def test_any_labels_on_any_sentence_space(labels, size):
     X, y = topics(labels)
     clf = classifier(size).fit(X, y)
-    assert clf.predict(X).tolist() == y
+    assert clf.predict(X).tolist() == y and clf.score(X, y) == 1
     np.testing.assert_allclose(clf.predict_proba(X).sum(axis=1), 1)
 
 
@@ -116,7 +116,8 @@ def test_weights_decide_a_tie():
     [
         (["a", "b"], [1], "2 texts but 1"),
         (["a", "b"], [1, 1], "two labels"),
-        (["a", "b"], [1, float("nan")], "row 1 has nan"),
+        (["a", "b"], [1, float("nan")], "row 1: nan is not a label"),
+        (["a"] * 30, np.linspace(0, 1, 30), "use a Regressor"),
         (["a", 7], [1, 2], "row 1: expected a text"),
         ("ab", [1, 2], "a list of texts"),
         ([], [], "nothing to train on"),
@@ -128,6 +129,13 @@ def test_bad_data_is_named_and_the_fitted_model_survives(X, y, message):
     with pytest.raises(FunctorialError, match=message):
         clf.fit(X, y)
     assert clf.classes_.tolist() == ["x", "y"] and (clf.predict_proba(["a"]) == before).all()
+
+
+def test_labels_of_another_kind_are_not_scored_as_wrong():
+    clf = classifier().fit(["a", "b"], ["0", "1"])
+    assert clf.score(["a", "b"], ["0", "0"], sample_weight=[3, 1]) == 0.75
+    with pytest.raises(FunctorialError, match="the model's are '0', '1'"):
+        clf.score(["a", "b"], [0, 1])
 
 
 def test_an_unfitted_model_says_so():
@@ -157,6 +165,32 @@ def test_regression_to_any_tensor(shape):
     model = regressor().fit(SENTENCES, y)
     np.testing.assert_allclose(model.predict(SENTENCES), y, atol=0.02)
     assert model.score(SENTENCES, y) > 0.99
+
+
+@pytest.mark.parametrize("functor", [None, TensorFunctor({"s": 2}), CircuitFunctor({"s": 1})])
+@pytest.mark.parametrize(("offset", "unit"), [(1.7e9, 10), (0, 1e-9)])
+def test_regression_suits_any_units_and_any_length(functor, offset, unit):
+    X, y = topics([0, 1])
+    model = learn.Regressor(functor, grammar="bag-of-words", epochs=100, random_state=0)
+    model.fit(X, offset + unit * np.array(y))
+    predicted = (model.predict([*X, " ".join(X[8:] * 100)]) - offset) / unit
+    np.testing.assert_allclose(predicted[:-1], y, atol=0.15)
+    assert 0.5 < predicted[-1] < 2.5
+
+
+def test_a_value_that_overflows_is_refused():
+    model = learn.Regressor(TensorFunctor({"s": 1}), grammar="bag-of-words").fit(["up"], [2])
+    with pytest.raises(FunctorialError, match=r"row 1: .* too large for float32"):
+        model.predict(["up", "up " * 500])
+
+
+def test_regression_with_weights_and_validation():
+    X, y = ["kelp eat"] * 2, [0, 4]
+    model = regressor(1).fit(X, y, sample_weight=[1, 3], validation=(X[:1], [3]))
+    assert model.predict(X)[0] == pytest.approx(3, abs=0.05)
+    assert min(record["validation_loss"] for record in model.history_) < 0.01
+    with pytest.raises(FunctorialError, match="a loss for each row"):
+        regressor(1, loss=torch.nn.functional.l1_loss).fit(X, y, sample_weight=[1, 3])
 
 
 def test_the_user_s_loss_and_regulariser():
@@ -197,6 +231,24 @@ def test_given_holes_and_one_softmax_over_their_types():
 def test_sentences_teach_the_choice_between_types_too():
     lm = language_model().fit(["otters eat clams", "clams eat often"])
     assert lm.predict(["otters eat ?", "clams eat ?"]).tolist() == ["clams", "often"]
+
+
+@pytest.mark.parametrize("functor", [None, TensorFunctor({"n": 4, "s": 2}), PhraseFunctor()])
+def test_letter_case_does_not_divide_a_candidate(functor):
+    texts = ["A man met a dog", "A dog met Ada", "Ada met a man"]
+    lm = learn.MissingWord(functor, epochs=3, random_state=0).fit(texts)
+    assert sorted(lm.words_) == ["Ada", "a", "dog", "man", "met"]
+    assert lm.score(["___ man met a dog"], ["A"]) == lm.score(["___ man met a dog"], ["a"]) == 1
+
+
+@pytest.mark.parametrize("functor", [TensorFunctor({"n": 4, "s": 2}), PhraseFunctor()])
+def test_whole_sentences_score_as_their_holes_one_by_one(functor):
+    texts = Grammar.load("animals").corpus()[0][::10]
+    lm = learn.MissingWord(functor, grammar="animals", epochs=10, random_state=0).fit(texts)
+    words = [(text.split(), i) for text in texts for i in range(len(text.split()))]
+    holes = [" ".join([*own[:i], "___", *own[i + 1 :]]) for own, i in words]
+    assert 0 < lm.score(texts) == lm.score(holes, [own[i] for own, i in words])
+    assert [ranking[0][0] for ranking in lm.top_all(holes)] == lm.predict(holes).tolist()
 
 
 def test_the_animal_world_generalises():

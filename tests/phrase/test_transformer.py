@@ -12,7 +12,7 @@ from functorial import (
     learn,
 )
 from functorial.core.attention import SelfAttention
-from functorial.phrase import Encoder
+from functorial.phrase import Encoder, transformer
 
 topics = Grammar.load("topics")
 X, Y = (column[:40] for column in topics.corpus())
@@ -57,6 +57,24 @@ def test_only_positions_tell_word_orders_apart(positions):
     clf = classifier(PhraseFunctor("none"), backend, grammar="bag-of-words", epochs=700)
     gap = np.diff(clf.fit(texts, [0, 1]).predict_proba(texts)[:, 1]).item()
     assert abs(gap) < 1e-5 if positions == "none" else gap > 0.5
+
+
+@pytest.mark.parametrize("attention", ["dot", "quantum"])
+def test_a_long_text_is_read_in_windows(attention, monkeypatch):
+    clf = classifier(
+        PhraseFunctor("none"), Transformer(attention), grammar="bag-of-words", epochs=9
+    )
+    clf.fit(X, Y)
+    words = " ".join(X).split()[:11]
+
+    def states(*texts):
+        return clf.backend_.read(clf.functor_, list(map(clf.grammar_.parse_tokens, texts)))[0]
+
+    parts = torch.cat([states(words[i : i + 4])[0] for i in (0, 4, 8)])
+    monkeypatch.setattr(transformer, "WINDOW", 4)
+    whole, short = states(words, words[:2])
+    torch.testing.assert_close((whole, short[:2]), (parts, states(words[:2])[0]))
+    assert short.isfinite().all()
 
 
 def test_a_text_with_no_words_left_has_a_prediction():
