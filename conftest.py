@@ -30,7 +30,7 @@ def encoder_folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("encoder")
     sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
     config = BertConfig(vocab_size=10, intermediate_size=16, max_position_embeddings=24, **sizes)
-    with torch.random.fork_rng():
+    with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)
         BertModel(config).save_pretrained(folder)
     BertTokenizer(vocab={piece: i for i, piece in enumerate(pieces)}).save_pretrained(folder)

@@ -55,7 +55,7 @@ def train(
         grammar=syntax,
         epochs=epochs,
         random_state=seed,
-        device=_checked(device),
+        device=device,
         on_error="skip" if skip else "raise",
         checkpoint=out / CHECKPOINT,
     )
@@ -117,14 +117,3 @@ def _functor(kind: str, task: str, grammar: Grammar) -> Any:
 
         return functorial.TensorFunctor(dict.fromkeys(types, 32), EncodingNetwork(positive=True))
     return None  # the other tasks' own functors are tensor functors, sized for them
-
-
-def _checked(device: str | None) -> str | None:
-    import torch
-
-    try:
-        torch.empty(0, device=device)
-    except (RuntimeError, AssertionError, ImportError) as error:
-        reason = str(error).partition("\n")[0]
-        raise FunctorialError(f"cannot use the device {device!r}: {reason}") from None
-    return device

@@ -7,6 +7,7 @@ from numbers import Real
 from os import PathLike
 from typing import Any, NamedTuple, Self
 
+import torch
 from sklearn.base import BaseEstimator
 from torch import Tensor, nn
 
@@ -106,6 +107,11 @@ class Settings(BaseEstimator):
         if not isinstance(self.optimiser, SPSA):
             check_choice("optimiser", self.optimiser, (None, "adam", "spsa"))
         check_choice("on_error", self.on_error, ("raise", "skip"))
+        try:
+            torch.empty(0, device=self.device)
+        except (RuntimeError, AssertionError, ImportError, TypeError) as error:
+            reason = str(error).partition("\n")[0]
+            raise FunctorialError(f"cannot use the device {self.device!r}: {reason}") from None
         for name in "learning_rate", "l1", "l2", "noise", "validation_fraction":
             value, limit = getattr(self, name), 1 if name == "validation_fraction" else math.inf
             if value is not None and not (isinstance(value, Real) and 0 <= float(value) < limit):

@@ -44,7 +44,8 @@ class Encoder(Configurable):
         self.name, self.prefix = str(name), prefix.split()
         model = _shared(self.name)[1]
         self.width: int = model.config.hidden_size
-        self.tuned = deepcopy(model).requires_grad_(True) if fine_tune else None
+        # The shared model is wherever it last ran.
+        self.tuned = deepcopy(model).cpu().requires_grad_(True) if fine_tune else None
 
     def forward(self, parses: Sequence[Parse]) -> list[Tensor]:
         """For each parse, [tokens, width]."""

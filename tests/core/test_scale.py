@@ -3,7 +3,6 @@
 import math
 
 import pytest
-import torch
 from diagrams import chain
 
 from functorial import FunctorialError, Grammar, Parse, TensorFunctor
@@ -59,11 +58,3 @@ def test_a_word_that_cannot_fit_is_refused_by_name(wires):
             job(parse)
     assert not F.vocabulary
     assert F.set_params(form="cp", rank=2).scaled(parse).values.shape == (2,)
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_cuda_agrees_with_the_cpu():
-    parses = [chain(5), chain(50)]
-    F = TensorFunctor({"n": 4, "s": 2}).extend(parses)
-    expected = F(parses)
-    torch.testing.assert_close(F.cuda()(parses).cpu(), expected)

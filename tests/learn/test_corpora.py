@@ -154,15 +154,3 @@ def test_a_search_over_a_functor_s_settings_in_two_processes():
     assert not hasattr(clone(best), "functor_")
     with pytest.raises(FunctorialError, match="give a functor first"):
         learn.Classifier().set_params(functor__width=8)
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize("functor", FUNCTORS)
-def test_training_on_cuda(functor, tmp_path):
-    clf = quick(FUNCTORS[functor](), device="cuda").fit(X, Y)
-    clf.save(tmp_path)
-    np.testing.assert_allclose(
-        learn.load(tmp_path).predict_proba(X), clf.predict_proba(X), atol=1e-3
-    )
-    lm = learn.MissingWord(FUNCTORS[functor](), grammar=topics, epochs=3, device="cuda").fit(X)
-    assert lm.functor_.device.type == "cuda" and lm.history_[-1]["loss"] < lm.history_[0]["loss"]

@@ -1,0 +1,78 @@
+"""A device that computes on the CPU but keeps a GPU's rules, for machines that have none.
+
+Its tensors do not mix with the CPU's, except as scalars and indices, and numpy cannot read them.
+It changes torch for good, so it runs as a script: ``python mock_gpu.py PYTEST_ARGUMENTS``.
+"""
+
+import os
+import sys
+
+import pytest
+import torch
+from torch.utils import backend_registration
+from torch.utils._python_dispatch import TorchDispatchMode, return_and_correct_aliasing
+from torch.utils._pytree import tree_leaves, tree_map_only
+
+aten = torch.ops.aten
+INDEXING = aten.index, aten.index_put, aten.index_put_, aten._index_put_impl_
+
+
+class Remote(torch.Tensor):
+    __torch_function__ = torch._C._disabled_torch_function_impl
+
+    def __new__(cls, inner):
+        shape = {} if inner.is_sparse else {"strides": inner.stride()}
+        self = cls._make_wrapper_subclass(
+            cls, inner.shape, dtype=inner.dtype, layout=inner.layout, device="mock:0", **shape
+        )
+        self.inner = inner
+        torch._C._set_conj(self, inner.is_conj())
+        torch._C._set_neg(self, inner.is_neg())
+        return self
+
+    @classmethod
+    def __torch_dispatch__(cls, op, types, args, kwargs=None):
+        return run(op, args, kwargs or {})
+
+    def tolist(self):
+        return self.cpu().tolist()
+
+    def __repr__(self):
+        return f"Remote({self.inner!r})"
+
+
+class Mode(TorchDispatchMode):
+    def __torch_dispatch__(self, op, types, args=(), kwargs=None):
+        return run(op, args, kwargs or {})
+
+
+def run(op, args, kwargs):
+    tensors = [x for x in tree_leaves((args, kwargs)) if torch.is_tensor(x)]
+    remote, device = any(isinstance(x, Remote) for x in tensors), kwargs.get("device")
+    if not remote and (device is None or device.type != "mock"):
+        return op(*args, **kwargs)
+    if op.overloadpacket in INDEXING:
+        tensors = [x for x in (args[0], *args[2:]) if torch.is_tensor(x)]
+    local = any(x.dim() and not isinstance(x, Remote) for x in tensors)
+    if remote and local and op is not aten.copy_.default:
+        raise RuntimeError(f"{op} mixes devices")
+    inner_args, inner_kwargs = tree_map_only(Remote, lambda x: x.inner, (args, kwargs))
+    if device is not None:
+        inner_kwargs["device"] = torch.device("cpu")
+    result = op(*inner_args, **inner_kwargs)
+    if op._schema.is_mutable:
+        return args[0]
+    if device is not None and device.type == "cpu":
+        return result
+    return return_and_correct_aliasing(
+        op, args, kwargs, tree_map_only(torch.Tensor, Remote, result)
+    )
+
+
+if __name__ == "__main__":
+    backend_registration._setup_privateuseone_for_python_backend("mock")
+    torch._C._set_only_lift_cpu_tensors(True)
+    torch.autograd.set_multithreading_enabled(False)
+    os.environ["TEST_DEVICE"] = "mock"
+    with Mode():
+        sys.exit(pytest.main(sys.argv[1:]))
