@@ -1,20 +1,24 @@
 """Every grammar, functor and task, from Python and the command line, at four sizes.
 
-Each job runs in a new process. "Cold" is the whole process, imports included, and "warm" a second
-call in it. The texts are distinct generated sentences of about seven words, which every grammar
-parses, so no data folder is needed: give any path. A child inherits this process's peak memory, so
-`one_sentence`, which trains here, comes last.
+Each job runs in a new process. "Cold" is its time until the first fit and prediction are done,
+imports included, and the later calls in it are "warm". The texts are distinct generated sentences
+of about seven words, which every grammar parses, so no data folder is needed: give any path. A
+child inherits this process's peak memory, so `one_sentence`, which trains here, comes last.
 """
 
+import gc
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from itertools import product
 from pathlib import Path
 from random import Random
-from time import perf_counter
+from time import perf_counter, time
 from typing import Any
 
 from common import main, report
@@ -74,24 +78,23 @@ def seconds(call: Callable[[], object]) -> float:
     return perf_counter() - start
 
 
-def job(grammar_name: str, functor: str, task: str) -> dict[str, list[float]]:
-    """Warm seconds at each size: for parsing alone, or for an epoch and for prediction."""
-    grammar, times = grammar_of(grammar_name), dict[str, list[float]]()
-    for size in 100, *SIZES:
+def job(grammar_name: str, functor: str, task: str, *sizes: str) -> dict[str, Any]:
+    """Warm seconds at each size, for an epoch and for prediction, both with parsing."""
+    grammar = grammar_of(grammar_name)
+    result: dict[str, Any] = {"fit": [], "predict": []}
+    for size in 8, *map(int, sizes):
         (texts, labels), (unseen, _) = corpus(max(size, 8), size), corpus(size, size + 1)
-        if not functor:
-            calls = {"parse": lambda rows=unseen: grammar.parse_all(rows)}
-        else:
-            model = getattr(functorial.learn, task)(functor_of(functor), grammar=grammar, epochs=1)
-            if task == "MissingWord":
-                labels, unseen = None, [text.rpartition(" ")[0] + " ___" for text in unseen]
-            calls = {
-                "fit": lambda m=model, x=texts, y=labels: m.fit(x, y),
-                "predict": lambda m=model, x=unseen: m.predict(x),
-            }
-        for name, call in calls.items():
-            times.setdefault(name, []).append(seconds(call))
-    return {name: row[1:] for name, row in times.items()}
+        model = getattr(functorial.learn, task)(functor_of(functor), grammar=grammar, epochs=1)
+        if task == "LanguageModel":
+            labels = None
+        if task == "MissingWord":
+            labels, unseen = None, [text.rpartition(" ")[0] + " ___" for text in unseen]
+        predict = model.score_samples if task == "LanguageModel" else model.predict
+        result["fit"].append(seconds(partial(model.fit, texts, labels)))
+        result["predict"].append(seconds(partial(predict, unseen)))
+        result.setdefault("ready", time())
+        gc.collect()  # or one size would pay for the last one's garbage
+    return result
 
 
 def spawn(*arguments: object) -> tuple[str, str]:
@@ -107,25 +110,58 @@ def spawn(*arguments: object) -> tuple[str, str]:
         return output.readline(), f"{perf_counter() - start:.1f} s, {usage.ru_maxrss / 1e6:.2f} GB"
 
 
-def show(*names: str) -> None:
-    output, cost = spawn(__file__, "--job", *names)
-    for name, times in json.loads(output).items():
-        cells = "".join(f"{time:10.3f}" for time in times)
-        report(f"{' '.join(filter(None, names))}: {name}", f"{cells}   {cost.split(', ')[1]}")
+def show(names: Sequence[str], sizes: Sequence[int]) -> None:
+    """One job, with an empty parse cache."""
+    shutil.rmtree(CACHE, ignore_errors=True)
+    start = time()
+    output, cost = spawn(__file__, "--job", *names, *sizes)
+    result = json.loads(output)
+    fit, predict = (", ".join(f"{x:.3g}" for x in result[name][1:]) for name in ("fit", "predict"))
+    cells = f"{result['ready'] - start:.1f}", fit, predict, cost.split(", ")[1]
+    report(", ".join(names), " | ".join(cells))
 
 
-def parsing(_: Path) -> None:
-    for grammar in GRAMMARS:
-        show(grammar, "", "")
+def tasks_of(functor: str) -> Sequence[str]:
+    return (*TASKS, "LanguageModel") if functor == "matrices" else TASKS
 
 
 def pairings(_: Path) -> None:
-    """Every functor with every task, on one grammar; and the other grammars with one of them."""
+    """Every grammar with every functor and task, on 1 and 1,000 texts."""
+    for grammar, functor in product(GRAMMARS, FUNCTORS):
+        for task in tasks_of(functor):
+            show((grammar, functor, task), SIZES[:2])
+
+
+def scaling(_: Path) -> None:
+    """At all sizes: every functor and task on one grammar, and the other grammars with one."""
     for functor in FUNCTORS:
-        for task in TASKS:
-            show("pregroup", functor, task)
-    for grammar in set(GRAMMARS) - {"pregroup"}:
-        show(grammar, "matrices", "Classifier")
+        for task in tasks_of(functor):
+            show(("pregroup", functor, task), SIZES)
+    for grammar in GRAMMARS:
+        if grammar != "pregroup":
+            show((grammar, "matrices", "Classifier"), SIZES)
+
+
+def streaming(_: Path) -> None:
+    """Prediction over files in which every row has a new word."""
+    with tempfile.TemporaryDirectory() as folder:
+        path, model = Path(folder, "rows.csv"), Path(folder, "model")
+        for functor in "tensor", "circuit", "phrase":
+            write_csv(path, zip(*corpus(100, 0), strict=True))
+            options = "--functor", functor, "--grammar", "word-sequence", "--epochs", 1
+            spawn("-m", "functorial", "train", path, "--out", model, "--force", *options)
+            for size in 100_000, 1_000_000:
+                write_csv(path, ((f"big birds eat x{i} and old moles", 0) for i in range(size)))
+                report(
+                    f"{functor}, {size:,} texts",
+                    spawn("-m", "functorial", "predict", model, path)[1],
+                )
+
+
+def write_csv(path: Path, rows: Iterable[tuple[str, int]]) -> None:
+    with path.open("w") as file:
+        file.write("text,label\n")
+        file.writelines(f"{text},{label}\n" for text, label in rows)
 
 
 def one_sentence(_: Path) -> None:
@@ -143,14 +179,14 @@ def one_sentence(_: Path) -> None:
 
 
 def command_line(_: Path) -> None:
-    """Cold."""
+    """Cold. `parse` fills the cache that the others read."""
+    shutil.rmtree(CACHE, ignore_errors=True)
     report("--help", spawn("-m", "functorial", "--help")[1])
     report("demo", spawn("-m", "functorial", "demo")[1])
     with tempfile.TemporaryDirectory() as folder:
         path, model = Path(folder, "rows.csv"), Path(folder, "model")
         for size in SIZES:
-            rows = zip(*corpus(max(size, 8), size), strict=True)
-            path.write_text("text,label\n" + "".join(f"{text},{label}\n" for text, label in rows))
+            write_csv(path, zip(*corpus(max(size, 8), size), strict=True))
             train = "train", path, "--out", model, "--force", "--epochs", 1
             for command in ("parse", path), train, ("predict", model, path):
                 report(f"{command[0]}, {size:,} texts", spawn("-m", "functorial", *command)[1])
@@ -160,5 +196,6 @@ if __name__ == "__main__":
     if sys.argv[1:2] == ["--job"]:
         print(json.dumps(job(*sys.argv[2:])))
     else:
-        with tempfile.TemporaryDirectory() as os.environ["FUNCTORIAL_CACHE"]:
-            main(__doc__, parsing, pairings, command_line, one_sentence)
+        with tempfile.TemporaryDirectory() as scratch:
+            os.environ["FUNCTORIAL_CACHE"] = CACHE = f"{scratch}/cache"
+            main(__doc__, pairings, scaling, command_line, streaming, one_sentence)

@@ -1,6 +1,6 @@
 """``python -m functorial``, which is how ``torchrun`` starts the command line."""
 
-from functorial.cli import app
+from functorial.cli import main
 
 if __name__ == "__main__":
-    app(prog_name="functorial")
+    main()

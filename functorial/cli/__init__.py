@@ -1,5 +1,8 @@
 """The command line. Each command imports what it needs, so that ``--help`` is quick."""
 
+import atexit
+import gc
+
 import typer
 
 from functorial.cli.parsing import parse
@@ -25,3 +28,11 @@ def demo() -> None:
 
 for function in demo, parse, train, predict, evaluate, fill, generate:
     app.command()(command(function))
+
+
+def main() -> None:
+    """The command line as a whole process."""
+    # Collecting among torch's many objects would take over a second, half of it on the way out.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    app(prog_name="functorial")

@@ -17,7 +17,7 @@ from functorial.core.plan import Ints, Plan
 from functorial.errors import FunctorialError
 from functorial.syntax import Box, Parse, Type
 
-MAX_BOXES = 1_000_000  # remembered at once, so that an endless stream of new words stays bounded
+UNKNOWN_WORDS = 50_000  # remembered at once, so that an endless stream of them stays bounded
 
 
 class Piece(NamedTuple):
@@ -28,10 +28,13 @@ class Piece(NamedTuple):
 
 
 class Compiler:
-    """Plans diagrams for one arrow map, and numbers the tensors that the plans start from."""
+    """Plans diagrams for one arrow map, and numbers the tensors that the plans start from.
 
-    def __init__(self, arrows: Arrows, remedy: str) -> None:
-        self.arrows, self.remedy = arrows, remedy
+    ``known`` is the number of boxes that have weights.
+    """
+
+    def __init__(self, arrows: Arrows, remedy: str, known: int = 0) -> None:
+        self.arrows, self.remedy, self.known = arrows, remedy, known
         self.clear()
 
     def clear(self) -> None:
@@ -45,10 +48,10 @@ class Compiler:
         """Those whose tensors have the numbers -1, -2 and so on."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Compiler, (self.arrows, self.remedy)  # a copy starts empty
+        return Compiler, (self.arrows, self.remedy, self.known)  # a copy starts empty
 
     def plans(self, parses: Sequence[Parse]) -> list[Plan]:
-        if len(self._pieces) > MAX_BOXES:
+        if len(self._pieces) > self.known + UNKNOWN_WORDS:
             self.clear()
         known = self._plans.get
         plans = [known(parse) or self.plan(parse) for parse in parses]

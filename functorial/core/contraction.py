@@ -46,6 +46,7 @@ class NetworkFunctor(Functor):
     def _grow(self, boxes: Sequence[Box]) -> None:
         self.ar.check_types(boxes)
         self.ar.grow(boxes)
+        self._compiler.known += len(boxes)
         self._compiler.clear()
 
     def forward(self, diagrams: Any) -> Any:

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from functorial.core import Functor, noise, ragged
-from functorial.core.compiler import MAX_BOXES
+from functorial.core.compiler import UNKNOWN_WORDS
 from functorial.core.embedding import Embedding
 from functorial.core.functor import as_batch
 from functorial.core.plan import Ints
@@ -151,7 +151,7 @@ class PhraseFunctor(Functor):
 
     def padded(self, parses: Sequence[Parse], dropout: float = 0.0) -> Phrases:
         """A batch's sequences as one tensor, each token dropped with the chance ``dropout``."""
-        if self.embedding.remembered > MAX_BOXES:
+        if self.embedding.remembered > len(self._known) + UNKNOWN_WORDS:
             self._forget()
         layouts = list(map(self._layout, parses))
         positions, phrases, addresses = np.concatenate([own.tokens for own in layouts], axis=1)

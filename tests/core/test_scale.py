@@ -3,9 +3,11 @@
 import math
 
 import pytest
+import torch
 from diagrams import chain
 
-from functorial import FunctorialError, Grammar, Parse, TensorFunctor
+from functorial import FunctorialError, Grammar, Parse, PhraseFunctor, TensorFunctor, phrase
+from functorial.core import compiler
 
 
 def scaling(factor):
@@ -58,3 +60,14 @@ def test_a_word_that_cannot_fit_is_refused_by_name(wires):
             job(parse)
     assert not F.vocabulary
     assert F.set_params(form="cp", rank=2).scaled(parse).values.shape == (2,)
+
+
+@pytest.mark.parametrize("functor", [TensorFunctor({"s": 2}), PhraseFunctor(width=2)])
+def test_a_stream_of_new_words_is_forgotten_and_keeps_its_values(functor, monkeypatch):
+    parses = Grammar.load("word-sequence").parse_all(f"otters eat w{i}" for i in range(60))
+    expected = [functor.extend(parses[:5])(parse) for parse in parses]
+    for module in compiler, phrase.functor:
+        monkeypatch.setattr(module, "UNKNOWN_WORDS", 10)
+    torch.testing.assert_close([functor(parse) for parse in parses], expected)
+    is_phrase = isinstance(functor, PhraseFunctor)
+    assert (functor.embedding.remembered if is_phrase else len(functor._compiler._pieces)) < 25
