@@ -6,7 +6,6 @@
 
 import html
 import json
-import os
 import random
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -14,10 +13,9 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from platformdirs import user_cache_dir
-
 from functorial.errors import FunctorialError, check_choice
 from functorial.files import Corpus, stream
+from functorial.files.folders import cache_folder
 
 Rows = list[tuple[Any, Any]]
 Find = Callable[[str], Path]
@@ -84,8 +82,7 @@ def _find(name: str, file: str, folder: Path | None) -> Path:
 def _download(name: str, file: str) -> Path:
     import pooch
 
-    cache = Path(os.environ.get("FUNCTORIAL_CACHE") or user_cache_dir("functorial")).expanduser()
-    folder, url = cache / "datasets" / name, f"{SETS[name].address}/{file}"
+    folder, url = cache_folder() / "datasets" / name, f"{SETS[name].address}/{file}"
     try:
         return Path(pooch.retrieve(url, f"sha256:{SETS[name].hashes[file]}", file, folder))
     except (OSError, ValueError) as error:

@@ -2,8 +2,7 @@
 
 from typing import NamedTuple
 
-Span = tuple[str, int, int]
-"""A constituent: its label, its first word, and one past its last word."""
+from functorial.syntax.parse import Span
 
 
 class Sentence(NamedTuple):

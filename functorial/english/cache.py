@@ -5,21 +5,18 @@ processes may use the file at once.
 """
 
 import json
-import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from hashlib import sha256
 from itertools import chain
-from pathlib import Path
 from sys import intern
 from typing import Any
-
-from platformdirs import user_cache_dir
 
 from functorial.english.annotation import Sentence
 from functorial.english.document import Document
 from functorial.errors import FunctorialError
+from functorial.files.folders import cache_folder
 from functorial.syntax import Box, Parse, Type
 from functorial.syntax.types import SENTENCE, UNIT
 
@@ -36,8 +33,7 @@ class Cache:
     """The parse of each text, as one version of the parser gives it."""
 
     def __init__(self, version: str) -> None:
-        folder = os.environ.get("FUNCTORIAL_CACHE") or user_cache_dir("functorial")
-        self.path = Path(folder).expanduser() / "english.sqlite"
+        self.path = cache_folder() / "english.sqlite"
         self._version = version
 
     def read(self, texts: Iterable[str]) -> dict[str, Parse]:
@@ -64,7 +60,9 @@ class Cache:
     @contextmanager
     def _open(self) -> Iterator[sqlite3.Connection]:
         try:
-            self.path.parent.mkdir(0o700, parents=True, exist_ok=True)
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            if not self.path.exists():  # closing a file would drop other threads' locks on it
+                self.path.touch(0o600)  # it holds the user's texts
             with closing(sqlite3.connect(self.path, timeout=60)) as database, database:
                 database.execute("CREATE TABLE IF NOT EXISTS parses (key BLOB PRIMARY KEY, value)")
                 yield database

@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property, reduce
 
-from functorial.english.annotation import Sentence, Span
+from functorial.english.annotation import Sentence
 from functorial.english.categories import combine
 from functorial.english.derivation import derive
 from functorial.english.tokens import Offset
 from functorial.syntax import Analysis, Derivation, Parse
+from functorial.syntax.parse import Span
 
 
 def to_parse(text: str, sentences: Sequence[Sentence]) -> Parse:

@@ -63,7 +63,7 @@ def _by_function(parse: Parse, phrasing: Callable[[Parse], Sequence[Sequence[str
 
 def _by_wiring(parse: Parse) -> Groups:
     """What reaches each output wire. The inputs are numbered after the words."""
-    partner = dict(parse.cups) | {j: i for i, j in parse.cups}
+    partner = parse.partners
     inputs = {leg: [len(parse.words) + i] for i, leg in enumerate(parse.inputs)}
     reaching: dict[int, list[int]] = {}
     first = words = 0

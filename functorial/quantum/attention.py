@@ -68,17 +68,13 @@ class Measurement(nn.Module):
         self.hardware: Hardware | None = None
         """Set this to measure on a PennyLane device instead, without gradients."""
         bits = torch.arange(2**self.qubits) >> torch.arange(measured - 1, -1, -1)[:, None] & 1
-        signs = (1.0 - 2 * bits).repeat_interleave(2, dim=1)[
-            :, None
-        ]  # for real and imaginary parts
+        signs = (1.0 - 2 * bits).repeat_interleave(2, dim=1)[:, None]  # real and imaginary parts
         self.register_buffer("_signs", signs, persistent=False)
 
     def matrices(self) -> Tensor:
         """[copies, measured, size, size]: the matrix M of each measurement."""
         (flat,) = simulate([_unitary(self.circuit, self.qubits)[0]], [self.angles / tau])
-        images = flat.view(len(flat), 1, 2**self.qubits, -1)[
-            :, :, : self.size
-        ]  # a row for each |i⟩
+        images = flat.view(len(flat), 1, 2**self.qubits, -1)[:, :, : self.size]  # of each |i⟩
         pairs = torch.view_as_real(images).flatten(-2)
         return (pairs * self._signs) @ pairs.mT
 

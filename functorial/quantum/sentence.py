@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from io import StringIO
-from itertools import accumulate
+from itertools import pairwise, starmap
 from typing import Any
 
 import numpy as np
@@ -31,23 +31,16 @@ class SentenceCircuit:
         self.operations: list[Any] = []
         self.postselected: list[int] = []
         self.qubits, self.scalar = 0, 1.0
-        self._partner = dict(parse.cups) | {j: i for i, j in parse.cups}
+        self._partner = parse.partners
         self._wires: dict[int, list[int]] = {}  # by leg, in the order of its basic type
-        firsts = accumulate((len(box.legs) for box in parse.boxes), initial=0)
-        boxes = [
-            (box, range(i, i + len(box.legs))) for box, i in zip(parse.boxes, firsts, strict=False)
-        ]
+        boxes = list(zip(parse.boxes, starmap(range, pairwise(parse.first_legs)), strict=True))
         sources = {leg for box, legs in boxes for leg in legs[len(box.dom.atoms) :]}
         bent: dict[int, Box] = {}
         with qml.QueuingManager.stop_recording():
             for box, legs in boxes:
-                other = self._partner.get(legs[0])
-                if (
-                    bend
-                    and box.kind == "word"
-                    and len(legs) == 1
-                    and other in sources - bent.keys()
-                ):
+                plain = box.kind == "word" and len(legs) == 1
+                other = self._partner.get(legs[0]) if plain else None
+                if bend and other in sources and other not in bent:
                     bent[legs[0]] = box
                 elif box.kind == "spider":
                     self._spider(box, legs)

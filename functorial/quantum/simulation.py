@@ -127,9 +127,7 @@ class GateNetwork:
         current, indices = list(range(qubits)), qubits
         nodes: list[tuple[int, ...]] = []
         slopes = [np.zeros(parameters)]
-        terms: list[
-            tuple[list[int], Array]
-        ] = []  # by node: its phases, and their [phases, entries]
+        terms: list[tuple[list[int], Array]] = []  # by node: phases, and their [phases, entries]
 
         def select_zero(wires: range) -> None:
             nodes.extend((current[wire],) for wire in wires)

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import accumulate, chain
 from operator import index
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +19,9 @@ from functorial.syntax.types import SENTENCE, UNIT, Type
 
 if TYPE_CHECKING:
     from functorial.syntax.ccg import Derivation
+
+Span = tuple[str, int, int]
+"""A constituent: its label, its first token, and one past its last."""
 
 
 @dataclass(frozen=True)
@@ -32,8 +35,8 @@ class Analysis:
     heads: Sequence[int] | None = None
     """Each token's head, numbered from 1, and 0 for a root, as in CoNLL-U."""
     relations: Sequence[str] | None = None
-    constituents: Sequence[tuple[str, int, int]] | None = None
-    """(label, start, stop) over the tokens, parents before their children."""
+    constituents: Sequence[Span] | None = None
+    """Parents before their children."""
     derivation: Derivation | None = None
     """Blank leaves stand for the tokens in turn, so that texts can share one."""
     weight: float = 1.0
@@ -138,6 +141,16 @@ class Parse:
     def cups(self) -> tuple[tuple[int, int], ...]:
         joined = self.ends[len(self.dom.atoms) + len(self.cod.atoms) :]
         return tuple(zip(joined[::2], joined[1::2], strict=True))
+
+    @property
+    def partners(self) -> dict[int, int]:
+        """For each leg in a cup, the leg at its other end."""
+        return {this: that for cup in self.cups for this, that in (cup, cup[::-1])}
+
+    @property
+    def first_legs(self) -> list[int]:
+        """The number of each box's first leg, and then the number of legs."""
+        return list(accumulate((len(box.legs) for box in self.boxes), initial=0))
 
     @property
     def tokens(self) -> Sequence[str]:

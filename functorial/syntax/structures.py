@@ -12,7 +12,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate, repeat
+from itertools import repeat
 from math import exp, inf, log
 from random import Random
 from typing import Any
@@ -142,7 +142,7 @@ class _Chart:
 
     def __init__(self, parse: Parse) -> None:
         self.boxes = skeleton(parse).boxes
-        self.firsts = list(accumulate((len(box.legs) for box in self.boxes), initial=0))
+        self.firsts = parse.first_legs
         self.names = [
             f"{'^' * (i < len(b.dom.atoms))}{leg}"
             for b in self.boxes

@@ -8,11 +8,10 @@ from nltk import Tree
 
 from functorial.errors import FunctorialError
 from functorial.syntax.box import Box
-from functorial.syntax.parse import Analysis, Parse
+from functorial.syntax.parse import Analysis, Parse, Span
 from functorial.syntax.types import SENTENCE
 from functorial.syntax.wiring import Wiring
 
-Span = tuple[str, int, int]
 _PHRASES = {"S", "NP", "VP", "PP", "ADJP", "ADVP"}  # over one word, any other label is its tag
 
 

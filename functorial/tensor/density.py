@@ -36,9 +36,8 @@ class _Doubled(GivenTensors):
             mixed = self.given.flat(box, [(size, size), sizes * 2]) * 1.0
             square = mixed.detach().view(size, size)
             bound = TOLERANCE * square.abs().max()
-            if (square - square.mH).abs().max() > bound or torch.linalg.eigvalsh(square)[
-                0
-            ] < -bound:
+            skew, least = (square - square.mH).abs().max(), torch.linalg.eigvalsh(square)[0]
+            if skew > bound or least < -bound:
                 raise FunctorialError(f"the matrix of {box} is not positive semidefinite") from None
             return mixed
         return torch.outer(pure, pure.conj()).flatten()

@@ -43,7 +43,7 @@ def test_a_full_cache_drops_its_oldest_texts(parsed, folder, monkeypatch):
     texts = [f"{i} cats eat fish" for i in range(400)]
     English(jobs=1).parse_all(texts)
     assert (folder / "english.sqlite").stat().st_size < 70_000
-    assert folder.stat().st_mode & 0o077 == 0
+    assert (folder / "english.sqlite").stat().st_mode & 0o077 == 0
     parsed.clear()
     English().parse_all([texts[0], texts[-1]])
     assert parsed == [texts[0]]

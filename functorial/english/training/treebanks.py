@@ -7,8 +7,9 @@ from pathlib import Path
 
 from nltk import Tree
 
-from functorial.english.annotation import Sentence, Span
+from functorial.english.annotation import Sentence
 from functorial.errors import FunctorialError
+from functorial.syntax.parse import Span
 
 SILENT = {"-NONE-", "CODE", "SU"}
 """Empty elements and transcript marks, which are not words of the text."""

@@ -51,7 +51,7 @@ class Layout:
         self.fills = fills or [FILLS.get(box.kind, GREY) for box in self.boxes]
         self.extents = [(0.0, 0.0)] * len(self.boxes)
         self._drawn, self._skyline, self._left, self._right = Picture(), Skyline(), 0.0, 0.0
-        self._firsts = list(accumulate((len(box.legs) for box in self.boxes), initial=0))
+        self._firsts = parse.first_legs
         self._insides = {i: Layout(b.inside[0]) for i, b in enumerate(self.boxes) if b.inside}
         self._ends: dict[int, Point] = {}
         """Where each loose wire points down: by its leg, or by a negative number if it is bare."""
@@ -85,7 +85,7 @@ class Layout:
 
     def _row(self, parse: Parse) -> list[Point]:
         """Draw the top row and list the joins. Returns where the diagram's inputs begin."""
-        partner = dict(parse.cups) | {j: i for i, j in parse.cups}
+        partner = parse.partners
         shares: dict[int, float] = {}  # the room that an end needs for the box that it feeds
         for i in range(len(self.boxes)):
             if inputs := self._inputs(i):
