@@ -99,11 +99,13 @@ def test_filling_and_generating(task, tmp_path):
 
 @pytest.mark.parametrize("functor", ["phrase", "tensor", "circuit"])
 def test_regression(functor, tmp_path):
-    data = "text,score\nfine,4.5\ndull,-1\n"
+    data = "text;score\nfine;1000004,5\ndull;999999\n"
     options = "--grammar", "bag-of-words", "--functor", functor
     run("train", "-", "--task", "regress", "--out", tmp_path, *options, input=data)
     assert float(table(run("evaluate", tmp_path, input=data))[0]["r2"]) > 0.9
-    assert float(table(run("predict", tmp_path, "dull"))[0]["value"]) < 1
+    assert float(table(run("predict", tmp_path, "dull"))[0]["value"]) == pytest.approx(
+        999_999, abs=0.7
+    )
     assert type(learn.load(tmp_path).functor_).__name__.lower().startswith(functor)
 
 

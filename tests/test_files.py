@@ -65,6 +65,19 @@ def test_a_column_from_pandas_keeps_its_rows(tmp_path, name, index):
     assert files.read(tmp_path / "a.csv") == (["a fine film", "", "", "so, so"], [])
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        '"text","label"\n"a \\"fine\\" film","pos"\n"dull","neg"\n',
+        '"text","label"\n"a "fine" film","pos"\n"dull","neg"\n',
+        '"text"\t"label"\n"1"\t"a \\"fine\\" film"\t"pos"\n"2"\t"dull"\t"neg"\n',
+        '"","V1","V2"\n"1","a ""fine"" film","pos"\n"2","dull","neg"\n',
+    ],
+)
+def test_what_r_writes(tmp_path, content):
+    assert read(tmp_path, "a.csv", content) == (['a "fine" film', "dull"], ["pos", "neg"])
+
+
 def test_stray_quotation_marks_merge_no_rows(tmp_path):
     content = 'text\tlabel\n"open\t1\nshut"\t0\n"whole"\t1\n'
     assert read(tmp_path, "a.tsv", content).texts == ['"open', 'shut"', '"whole"']

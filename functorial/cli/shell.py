@@ -103,9 +103,12 @@ def all_rows(data: str, reading: Reading, labelled: bool | None) -> list[Row]:
 
 
 def numbers(rows: Sequence[Row]) -> list[float]:
+    """The labels as numbers. Commas are decimal if one of them cannot mark thousands."""
+    comma = any(re.fullmatch(r"[-+]?\d+,(\d\d?|\d{4,})", row.label or "") for row in rows)
+
     def number(row: Row) -> float:
         try:
-            return float(row.label or "")
+            return float(str(row.label).replace(",", ".") if comma else str(row.label))
         except ValueError:
             raise FunctorialError(f"{row.label!r} is not a number such as 2.5") from None
 
@@ -130,13 +133,15 @@ def write(records: Iterable[Mapping[str, Any]], columns: Sequence[str], as_json:
         if as_json:
             print(json.dumps(record, ensure_ascii=False))
         else:
-            table.writerows([*header, [_cell(record[column]) for column in columns]])
+            table.writerows(
+                [*header, [_cell(record[column], exact=column == "value") for column in columns]]
+            )
             header = []
     table.writerows(header)
 
 
-def _cell(value: Any) -> str:
+def _cell(value: Any, exact: bool) -> str:
     """A value that a spreadsheet will not run as a formula."""
-    text = f"{value:.6g}" if isinstance(value, float) else str(value)
+    text = f"{value:.6g}" if isinstance(value, float) and not exact else str(value)
     formula = re.match(r"\s*[-+=@]", text) and not re.fullmatch(r"[-+]?[\d.]+(e[-+]\d+)?", text)
     return "'" + text if formula else text

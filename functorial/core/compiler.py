@@ -137,6 +137,8 @@ class Compiler:
         total, plan = sum(self._plans[parse].memory for parse in parses), self._plans[parse]
         if plan.largest <= MAX_TENSOR and plan.memory < total / 10:
             return FunctorialError(f"a batch of {len(parses):,} {problem}; use smaller batches")
+        if plan.largest < plan.memory / 1000:
+            return FunctorialError(f"{parse!r} {problem}; split its {len(parse.words):,} words")
         box = max(parse.boxes, key=lambda box: np.prod(self.arrows.shape(box), dtype=float))
         return FunctorialError(f"{parse!r} {problem}. Its widest box is {box}; {self.remedy}")
 

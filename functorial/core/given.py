@@ -31,7 +31,7 @@ class Given(nn.Module):
         self.register_buffer("_like", torch.empty(0), persistent=False)
         if isinstance(ar, Mapping):
             self.source: Any = {_plain(key): value for key, value in ar.items()}
-            self.trainable = nn.ParameterList(v for v in ar.values() if isinstance(v, nn.Parameter))
+            self.trainable = nn.ParameterList(_parameters(list(ar.values())))
             types = {str(getattr(value, "dtype", "")) for value in ar.values()}
             if any(name.endswith(("float64", "complex128")) for name in types):
                 self._like = self._like.double()
@@ -100,6 +100,12 @@ class Given(nn.Module):
 
     def _dtype(self, is_complex: bool) -> torch.dtype:
         return self._like.dtype.to_complex() if is_complex else self._like.dtype
+
+
+def _parameters(value: Any) -> list[nn.Parameter]:
+    if isinstance(value, list | tuple):
+        return [parameter for item in value for parameter in _parameters(item)]
+    return [value] if isinstance(value, nn.Parameter) else []
 
 
 def _plain(key: Any) -> str | tuple[str, str]:

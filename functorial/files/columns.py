@@ -3,8 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import chain, dropwhile, islice
-from operator import not_
+from itertools import chain, islice
 from typing import Any, NamedTuple
 from unicodedata import normalize
 
@@ -79,7 +78,7 @@ def find_header(sample: Sequence[Record], options: Options) -> int | None:
         return None
     if (at := named_header(sample, options)) is not None:
         return at
-    if _is_numbering(sample):
+    if _is_generated(sample):
         return 0
     ((width, _),) = Counter(filled(cells) for _, cells in sample).most_common(1)
     at = next(i for i, (_, cells) in enumerate(sample) if filled(cells) >= width)
@@ -98,12 +97,14 @@ def find_header(sample: Sequence[Record], options: Options) -> int | None:
     )
 
 
-def _is_numbering(sample: Sequence[Record]) -> bool:
-    """Whether the first row is 0, 1, ..., as pandas names unnamed columns, above some texts."""
+def _is_generated(sample: Sequence[Record]) -> bool:
+    """Whether the first row is a header that pandas or R made up: 0, 1, ... above some texts, or
+    a blank above the rows' numbers and then single words."""
     first, *rest = ([cell(value) for value in cells] for _, cells in sample)
-    names = list(dropwhile(not_, first))
+    if len(first) > 1 and not first[0] and all(len(name.split()) == 1 for name in first[1:]):
+        return bool(rest) and all(row[0].isdigit() for row in rest)
     texts = any(value and not NUMBER.fullmatch(value) for row in rest for value in row)
-    return bool(names) and names == list(map(str, range(len(names)))) and texts
+    return first == list(map(str, range(len(first)))) and texts
 
 
 def _is_closed(column: Counter[str]) -> bool:

@@ -1,6 +1,7 @@
 """CSV and TSV, whether a program quoted their cells or a person typed them as they are."""
 
 import csv
+import re
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
@@ -20,6 +21,9 @@ def read_delimited(lines: Iterator[str], options: Options, usual: str) -> Table:
     separator, width = _shape(head, options, usual)
     splitter = _Splitter(head, separator, width, options.quoted, usual == "\t")
     table = under_header(splitter.records(chain(head, lines)), options)
+    numbered = [len(row) == len(table.names) + 1 and row[0].isdigit() for _, row in table.sample]
+    if len(numbered) > 1 and all(numbered):  # R's header has no cell above the rows' numbers
+        table = table._replace(names=["", *table.names])
     return table._replace(records=_checked(table, separator))
 
 
@@ -65,8 +69,8 @@ class _Splitter:
     ) -> None:
         self.separator, self.width, self.quoted = separator, width, quoted
         rows = [self._plain(line) for line in head if line.strip()]
-        all_quoted = bool(rows) and all(cell.startswith('"') for cell in rows[0])
-        self.sparing = (separator == "\t" or (tsv and width == 1)) and not all_quoted
+        self.all_quoted = bool(rows) and all(cell.startswith('"') for cell in rows[0])
+        self.sparing = (separator == "\t" or (tsv and width == 1)) and not self.all_quoted
         """Whether cells are quoted only where they must be, if at all, as is usual with tabs."""
         self.edges = Counter(row[i].strip() for row in rows if len(row) > 1 for i in (0, -1))
 
@@ -90,11 +94,20 @@ class _Splitter:
             if cells is None:
                 ahead.extendleft(reversed(taken[1:]))
                 del taken[1:]
+                if self.all_quoted and self.quoted is None and '"' in line:
+                    cells = self._loosely_unquoted(line)
             # A row of one empty text is written as "", so that it is not an empty row.
             if filled(row := cells or self._plain(line)) or (cells == [""] and self.width == 1):
                 yield number, row
             number += len(taken)
             taken.clear()
+
+    def _loosely_unquoted(self, line: str) -> list[str]:
+        """The cells of a quoted file's line whose inner marks are bare, or follow a backslash."""
+        try:
+            return next(csv.reader([line], delimiter=self.separator, escapechar="\\", strict=True))
+        except csv.Error:
+            return [re.sub(r'^\s*"(.*)"\s*$', r"\1", cell) for cell in self._plain(line)]
 
     def _unquoted(self, lines: Iterator[str], taken: list[str], number: int) -> list[str] | None:
         """The next row's cells, or None if its quotation marks are part of the text."""

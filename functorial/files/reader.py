@@ -102,6 +102,9 @@ def check_labels(rows: Sequence[Row], path: str | PathLike[str]) -> None:
             f"{name_of(path)}: line {lines[words[0]]} has {words[0]!r} where the other labels are "
             "numbers; remove the rows that have no label, or give theirs another name"
         )
+    if "NA" in lines:
+        problem = f"line {lines['NA']} has the label 'NA', which counts as a class"
+        warnings.warn(f"{name_of(path)}: {problem}", stacklevel=3)
     spellings: dict[str, list[str]] = {}
     for label in sorted(lines, key=lines.__getitem__):
         plain = re.sub(r"\.0*$", "", normalize("NFKC", label).casefold())

@@ -6,6 +6,8 @@ those of a network on pretrained vectors. So a classifier gains by adding the tw
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import chain
 from zlib import crc32
 
 import numpy as np
@@ -49,9 +51,14 @@ def _features(parses: Sequence[Parse]) -> tuple[NDArray[np.uint64], NDArray[np.i
     """Each parse's distinct words and pairs, end to end, and the row that each belongs to."""
     rows = []
     for parse in parses:
-        words = [crc32(token.lower().encode(errors="ignore")) for token in parse.tokens]
+        words = list(map(_number, parse.tokens))
         pairs = zip([1, *words], [*words, 1], strict=True)  # 1 marks the two ends
         rows.append({*words, *[first << 32 | second for first, second in pairs]})
     sizes = list(map(len, rows))
-    keys = np.fromiter((key for row in rows for key in row), np.uint64, sum(sizes))
+    keys = np.fromiter(chain.from_iterable(rows), np.uint64, sum(sizes))
     return keys, np.arange(len(rows)).repeat(sizes)
+
+
+@lru_cache(maxsize=1 << 16)
+def _number(token: str) -> int:
+    return crc32(token.lower().encode(errors="ignore"))

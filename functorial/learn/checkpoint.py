@@ -4,9 +4,11 @@ import hashlib
 import json
 import math
 from collections.abc import Iterable
+from numbers import Number
 from os import PathLike
 from pathlib import Path
 from time import monotonic
+from types import CodeType, FunctionType
 from typing import Any
 
 import safetensors
@@ -82,4 +84,12 @@ def _describe(value: Any) -> str:
         return f"{[box[:4] for box in value.boxes]}{value.ends}"
     if isinstance(value, tuple | list):
         return f"({', '.join(map(_describe, value))})"
+    if isinstance(value, FunctionType):  # by its code, and the numbers that it closes over
+        held = [cell.cell_contents for cell in value.__closure__ or ()]
+        return _describe([value.__code__, [x for x in held if isinstance(x, Number)]])
+    if isinstance(value, CodeType):
+        constants = [x for x in value.co_consts if isinstance(x, Number | CodeType)]
+        return _describe([value.co_code, value.co_names, constants])
+    if callable(value):
+        return getattr(value, "__name__", type(value).__name__)
     return repr(value.tolist() if hasattr(value, "tolist") else value)

@@ -21,7 +21,7 @@ from functorial.core.settings import Configurable
 from functorial.errors import FunctorialError, RowError
 from functorial.learn.batching import by_length, shuffled
 from functorial.learn.checkpoint import Checkpoint
-from functorial.learn.distributed import gather, sharded, world
+from functorial.learn.distributed import gather, sharded
 from functorial.learn.explanation import Explanation, explain
 from functorial.learn.loop import Loop
 from functorial.learn.optimisers import Adam
@@ -50,8 +50,7 @@ class Estimator(Settings):
         from functorial.learn.saving import save
 
         self._check_fitted()
-        if world()[0] == 0:
-            save(self, path)
+        save(self, path)
 
     def embed(self, X: Any) -> NDArray[Any]:
         """A vector of unit length for each text: its flat value, or its pooled phrases."""
@@ -100,6 +99,10 @@ class Estimator(Settings):
     def _weight(self, batch: Sequence[Any]) -> float:
         """How many things that loss is a sum over."""
         return len(batch)
+
+    def _objective(self) -> list[Any]:
+        """The user's functions that the loss depends on."""
+        return []
 
     def _judge(self, held_out: Sequence[Any]) -> Tensor:
         """The mean loss of the held-out examples."""
@@ -231,7 +234,9 @@ class Estimator(Settings):
         if checkpoint:
             settings = epochs, self.batch_size, self.patience, noise, gains, list(moves.values())
             described = [m.get_extra_state() for m in model if isinstance(m, Configurable)]
-            checkpoint.claim(seed, [settings, described, rows, *sample, *held_out])
+            checkpoint.claim(
+                seed, [settings, described, self._objective(), rows, *sample, *held_out]
+            )
         loop = Loop(
             model=model,
             batches=batches,

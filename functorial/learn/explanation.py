@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from tqdm import tqdm
 
 from functorial.errors import FunctorialError
 from functorial.learn.batching import chunks
 from functorial.phrase.layout import groups_of
 from functorial.syntax import HOLE, Analysis, Parse
+from functorial.syntax.box import BLANK
 
 MAX_TOKENS = 5000  # each is one more evaluation of the whole text
 
@@ -48,7 +50,7 @@ def explain(
     outcome: Any,
     score: Callable[[list[Parse]], NDArray[Any]],
     phrasing: Any = "b2t",
-    blank: str = "",
+    blank: str = BLANK,
 ) -> Explanation:
     tokens, places = parse.tokens, parse.alignment()
     if len(tokens) > MAX_TOKENS:
@@ -66,7 +68,8 @@ def explain(
 
     phrases = groups_of(parse, phrasing, ())
     groups = [[], *([token] for token in range(len(tokens))), *phrases]
-    whole, *rest = np.concatenate([score(list(map(without, part))) for part in chunks(groups, 64)])
+    parts = tqdm(list(chunks(groups, 64)), "explaining", delay=5, leave=False)
+    whole, *rest = np.concatenate([score(list(map(without, part))) for part in parts])
     falls = [float(whole - value) for value in rest]
     by_token, by_phrase = falls[: len(tokens)], falls[len(tokens) :]
     by_box = dict(zip(places, by_token, strict=True))

@@ -90,7 +90,7 @@ def make_head(
 ) -> nn.Module:
     """The head with this many outputs, for a functor and an estimator's ``backend``."""
     if isinstance(functor, PhraseFunctor):
-        return Reader(_transformer(functor, backend), functor.width, outputs, mean=default is Value)
+        return _reader(Reader, functor, backend, outputs, mean=default is Value)
     if not isinstance(functor, NetworkFunctor) or isinstance(backend, Transformer):
         raise FunctorialError(
             f"{brief(backend)} cannot read {brief(functor)}; a Transformer reads a PhraseFunctor"
@@ -108,7 +108,7 @@ def make_head(
 def make_filler(functor: Any, backend: Any, example: Parse) -> nn.Module:
     """The head that scores the candidates for a hole."""
     if isinstance(functor, PhraseFunctor):
-        return MaskFiller(_transformer(functor, backend), functor.width, functor.width)
+        return _reader(MaskFiller, functor, backend, functor.width, mean=False)
     if backend is not None:
         raise FunctorialError(f"{type(functor).__name__} fills holes without a backend")
     size = int(functor.plan(example).sizes[-1])
@@ -119,9 +119,17 @@ def make_filler(functor: Any, backend: Any, example: Parse) -> nn.Module:
     return ContextFiller(size, length=max(2.5, getattr(functor.ar, "rank", 0) ** 0.5 / 2))
 
 
-def _transformer(functor: PhraseFunctor, backend: Any) -> Transformer:
+def _reader(
+    kind: type[Reader], functor: PhraseFunctor, backend: Any, outputs: int, mean: bool
+) -> Reader:
+    """A fitted model's ``backend_`` goes on whole if it fits the task, or else its Transformer."""
+    settings = {"size": functor.width, "outputs": outputs, "mean": mean}
+    if isinstance(backend, Reader):
+        if type(backend) is kind and settings.items() <= backend.get_params(deep=False).items():
+            return deepcopy(backend)
+        backend = backend.transformer
     if backend is None:
-        return Transformer(width=functor.width, heads=math.gcd(functor.width, 4))
+        backend = Transformer(width=functor.width, heads=math.gcd(functor.width, 4))
     if not isinstance(backend, Transformer):
         raise FunctorialError(f"phrases are read by a Transformer, not by {brief(backend)}")
-    return deepcopy(backend)
+    return kind(deepcopy(backend), functor.width, outputs, mean)

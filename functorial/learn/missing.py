@@ -94,7 +94,9 @@ class MissingWord(Estimator):
         if y is None:
             parses, _ = self._read(texts)
             if all(HOLE in parse.words for parse in parses):
-                raise FunctorialError("every row has a hole; give the answers as well")
+                raise FunctorialError(
+                    "every row has a hole; give the answers as well, as by fit(*files.read(path))"
+                )
             return self._questions.of_sentences(parses)
         answers, examples = check_rows(y, "answers"), []
         for parse, row in zip(*self._read(texts, answers, prepare=mark_hole), strict=True):

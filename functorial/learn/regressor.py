@@ -11,19 +11,21 @@ from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 from torch import Tensor
 
-from functorial.errors import FunctorialError, RowError
+from functorial.errors import FunctorialError, RowError, brief
 from functorial.learn.estimator import Estimator, check_weights
 from functorial.learn.explanation import Explanation
 from functorial.learn.heads import Value, make_head
 from functorial.syntax.grammar import check_rows
+
+SMALL, LARGE = 0.01, 20  # the least range and the largest size of modest targets
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Regressor(RegressorMixin, Estimator):
     """Fits each diagram's value to a tensor. `Settings` has the other arguments.
 
-    Targets of the value's size are fitted by the functor alone. Others, and all those of phrases,
-    are fitted through a linear map, in units of their own mean and spread.
+    Targets of the value's size are fitted by the functor alone, and others through a linear map.
+    A prediction is ``offset_`` plus ``scale_`` times that, so the targets may be in any units.
 
     Args:
         loss: From a batch's predictions and targets to their mean loss, or to one for each entry,
@@ -54,16 +56,24 @@ class Regressor(RegressorMixin, Estimator):
             targets, self.shape_ = targets[rows], targets.shape[1:]
             self._copy_functor(parses)
             head = make_head(self.functor_, self.backend, parses[0], targets[0].size, Value)
-            self.offset_, self.scale_ = np.zeros(self.shape_), np.ones(self.shape_)
-            if not isinstance(head, Value) or head.linear is not None:
-                self.offset_ += targets.real.mean(axis=0)
-                self.scale_ = np.where(np.ptp(targets.real, axis=0), targets.std(axis=0), 1)
-            examples = list(zip(parses, targets, check_weights(weights, rows), strict=True))
+            weights = check_weights(weights, rows)
+            alone = isinstance(head, Value) and head.linear is None
+            self.offset_, self.scale_ = _units(targets, np.array(weights), alone)
+            examples = list(zip(parses, targets, weights, strict=True))
             if validation is None:
                 self._train(head, *self._split(examples, random), random)
             else:
                 self._train(head, examples, self._validation(*validation), random)
         return self
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        for name, value in ("loss", self.loss), ("regulariser", self.regulariser):
+            if not (value is None or callable(value)):
+                raise FunctorialError(f"{name} is {brief(value)}; give a function")
+
+    def _objective(self) -> list[Any]:
+        return [self.loss, self.regulariser]
 
     def _validation(self, X: Any, y: Any) -> list[Any]:
         X, targets = check_rows(X), _tensor(y)
@@ -78,10 +88,13 @@ class Regressor(RegressorMixin, Estimator):
         if np.iscomplexobj(targets) and not values.is_complex():
             raise FunctorialError("the targets are complex, but the model's values are real")
         like = values.new_tensor
-        if self.loss is None:
-            losses = (values - like((targets - self.offset_) / self.scale_)).abs().square()
+        if self.loss is None:  # a row of weight 0 may hold anything
+            standard = ((targets - self.offset_) / self.scale_).T * np.sign(weights)
+            losses = (values - like(standard.T)).abs().square()
         else:
             losses = self.loss(values * like(self.scale_) + like(self.offset_), like(targets))
+        if not torch.is_tensor(losses):
+            raise FunctorialError(f"the loss must return a torch tensor, not {brief(losses)}")
         if losses.shape[:1] == (len(batch),):
             losses = losses.reshape(len(batch), -1).mean(dim=1) * losses.new_tensor(weights)
         elif len(set(weights)) > 1:
@@ -89,7 +102,9 @@ class Regressor(RegressorMixin, Estimator):
         loss = losses.mean()
         if self.regulariser is not None and self.functor_.training:
             loss = loss + self.regulariser(self.functor_)
-        return loss * len(batch)
+        # In small units, the gradient of a user's loss would fall below the optimiser's notice.
+        gain = 1 if self.loss is None else max(1, (SMALL / self.scale_.max()) ** 2)
+        return loss * gain * len(batch)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """A tensor for each row, in the shape of the targets."""
@@ -97,6 +112,7 @@ class Regressor(RegressorMixin, Estimator):
         values = self._apply(self.backend_, parses).numpy() if parses else np.empty(0)
         for row in np.argwhere(~np.isfinite(values))[:1, 0].tolist():
             raise RowError(row, f"the value of {parses[row]!r} is too large for {values.dtype}")
+        values = values if np.iscomplexobj(self.offset_) else values.real
         return values.reshape(len(parses), *self.shape_) * self.scale_ + self.offset_
 
     def explain(self, text: Any) -> Explanation:
@@ -111,8 +127,25 @@ class Regressor(RegressorMixin, Estimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The coefficient of determination, averaged over the targets' entries."""
         predicted = self.predict(X)
-        flat = (array.reshape(len(predicted), -1) for array in (_tensor(y), predicted))
+        flat = [array.reshape(len(predicted), -1) for array in (_tensor(y), predicted)]
+        if np.iscomplexobj(predicted):
+            flat = [np.hstack([array.real, array.imag]) for array in flat]
         return r2_score(*flat, sample_weight=sample_weight)
+
+
+def _units(targets: NDArray[Any], weights: NDArray[Any], alone: bool) -> tuple[Any, Any]:
+    """An offset and a scale for each entry. For a functor ``alone``, modest targets stay as they
+    are, and others are brought between 0 and 1, where its values start."""
+    targets, weights = targets[weights > 0], weights[weights > 0]
+    ranges = np.maximum(np.ptp(targets.real, axis=0), np.ptp(targets.imag, axis=0))
+    if not alone:
+        offset = np.average(targets, axis=0, weights=weights)
+        scale = np.average(abs(targets - offset) ** 2, axis=0, weights=weights) ** 0.5
+    elif abs(targets).max() <= LARGE and not np.any((ranges > 0) & (ranges < SMALL)):
+        offset, scale = np.zeros_like(targets[0]), np.ones(ranges.shape)
+    else:
+        offset, scale = targets.min(axis=0), ranges
+    return np.asarray(offset), np.where(ranges, scale, 1.0)
 
 
 def _check_finite(targets: NDArray[Any], rows: list[int]) -> None:

@@ -62,7 +62,8 @@ def load(path: str | os.PathLike[str], custom: Mapping[str, Any] | None = None) 
     except FunctorialError as error:
         raise FunctorialError(f"cannot load {folder}: {error}") from None
     except Exception as error:  # a damaged description can fail in any constructor
-        raise FunctorialError(f"cannot load {folder}, which is damaged: {error!r}") from error
+        cause = "damaged" + (", or was made with other code than `custom` gives" if custom else "")
+        raise FunctorialError(f"cannot load {folder}, which is {cause}: {error!r}") from error
 
 
 def _manifest(folder: Path) -> dict[str, Any]:

@@ -37,7 +37,13 @@ def record(circuit: Callable[[Iterator[Any]], Any], angles: Iterator[Any]) -> li
 def trace(circuit: Callable[[Iterator[Any]], Any], qubits: int) -> tuple[list[Gate], int]:
     """The gates of a function from an iterator of angles, and how many angles it takes."""
     taken = count()
-    record(circuit, (0.0 for _ in taken))
+    try:
+        record(circuit, (0.0 for _ in taken))
+    except TypeError as error:
+        raise FunctorialError(
+            "a circuit is a PennyLane function that takes each angle by next(angles), like those "
+            f"of functorial.quantum.ansatze; lambeq's go by name, as in 'iqp'. Yours gave: {error}"
+        ) from error
     n = next(taken)
     check = np.random.default_rng(0).uniform(size=n)
     probes = np.column_stack([np.zeros(n), np.eye(n), check])

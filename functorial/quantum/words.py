@@ -18,7 +18,7 @@ from functorial.quantum.ansatze import ghz
 from functorial.quantum.gates import record, trace
 from functorial.quantum.simulation import GateNetwork, Stages, simulate
 from functorial.syntax import Box
-from functorial.syntax.box import STRUCTURAL
+from functorial.syntax.box import BLANK, STRUCTURAL
 
 MAX_DENSE = 8  # qubits; a wider word stays a network of gates
 
@@ -128,9 +128,10 @@ class Circuits(Arrows):
         if isinstance(self.source, LearntAngles):
             return self.source(addresses[:, 2:], counts, tilts), counts
         boxes = zip(map(self.source.box, addresses[:, 2]), counts.tolist(), strict=True)
+        plain = *STRUCTURAL, BLANK
         flat = self.source.join(
             [
-                self.source.flat(box, [(n,)], [0] * n if box.name in STRUCTURAL or not n else None)
+                self.source.flat(box, [(n,)], [0] * n if box.name in plain or not n else None)
                 for box, n in boxes
             ]
         )

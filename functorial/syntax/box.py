@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 HOLE = "___"
 STRUCTURAL = COERCE, MERGE, START = "<coerce>", "<merge>", "<start>"
 """The boxes that grammars add, which have a value even where a user's functor gives none."""
+BLANK = ""
+"""The name of a word that says nothing, which has such a value too."""
 
 
 class Box(NamedTuple):

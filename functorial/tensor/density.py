@@ -12,7 +12,7 @@ from functorial.core.functor import as_batch, basic_types
 from functorial.core.given import ByHand
 from functorial.errors import FunctorialError, check_count
 from functorial.syntax import Box
-from functorial.syntax.box import STRUCTURAL
+from functorial.syntax.box import BLANK, STRUCTURAL
 from functorial.tensor.given import GivenTensors
 
 TOLERANCE = 1e-5
@@ -29,7 +29,7 @@ class _Doubled(GivenTensors):
     def _flat(self, box: Box) -> Any:
         sizes = tuple(ket for ket, _ in self.wires(box))
         size = prod(sizes)
-        default = self.copy_tensor(sizes) if box.name in STRUCTURAL else None
+        default = self.copy_tensor(sizes) if box.name in (*STRUCTURAL, BLANK) else None
         try:
             pure = self.given.flat(box, [sizes], default)
         except FunctorialError:

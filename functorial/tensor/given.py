@@ -12,7 +12,7 @@ from functorial.core.given import ByHand, Given
 from functorial.core.interpreter import NUMBERS, Semiring
 from functorial.core.plan import Ints
 from functorial.syntax import Box
-from functorial.syntax.box import STRUCTURAL
+from functorial.syntax.box import BLANK, STRUCTURAL
 from functorial.tensor.forms import copy_positions
 
 
@@ -37,7 +37,7 @@ class GivenTensors(Arrows):
 
     def _flat(self, box: Box) -> Any:
         factors = self.dense(box).shape(0)
-        default = self.copy_tensor(factors) if box.name in STRUCTURAL else None
+        default = self.copy_tensor(factors) if box.name in (*STRUCTURAL, BLANK) else None
         return self.given.flat(box, [self.shape(box), factors], default)
 
     def copy_tensor(self, shape: tuple[int, ...]) -> Any:

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import torch
+from sklearn.base import clone
 
 from functorial import (
     CircuitFunctor,
@@ -176,6 +177,57 @@ def test_regression_suits_any_units_and_any_length(functor, offset, unit):
     predicted = (model.predict([*X, " ".join(X[8:] * 100)]) - offset) / unit
     np.testing.assert_allclose(predicted[:-1], y, atol=0.15)
     assert 0.5 < predicted[-1] < 2.5
+
+
+@pytest.mark.parametrize(
+    "functor", [TensorFunctor({"n": 3, "s": 1}), CircuitFunctor({"n": 1, "s": 0})]
+)
+def test_a_functor_alone_fits_years(functor):
+    model = learn.Regressor(functor, grammar=tiny, random_state=0).fit(
+        SENTENCES, [2000, 2000, 2010]
+    )
+    assert model.predict(SENTENCES).dtype == float
+    assert model.score(SENTENCES, [2000, 2000, 2010]) > 0.95
+
+
+def test_a_row_of_no_weight_and_small_units_do_no_harm():
+    y = np.array([1e9, 0, 1e-6])
+    for settings in {}, {"loss": torch.nn.MSELoss(reduction="none")}:
+        model = regressor(**settings).fit(SENTENCES, y, sample_weight=[0, 1, 1])
+        assert model.score(SENTENCES[1:], y[1:]) > 0.95
+
+
+def test_a_checkpoint_knows_its_regulariser(tmp_path):
+    def interrupt(model, record):
+        raise KeyboardInterrupt
+
+    def model(strength, **settings):
+        def penalty(F):
+            return strength * F.matrix("n").square().sum()
+
+        return regressor(regulariser=penalty, checkpoint=tmp_path / "a", epochs=3, **settings)
+
+    with pytest.raises(KeyboardInterrupt):
+        model(0.1, callbacks=[interrupt]).fit(SENTENCES, [1, 2, 3])
+    with pytest.raises(FunctorialError, match="other data or settings"):
+        model(10).fit(SENTENCES, [1, 2, 3])
+    assert len(model(0.1).fit(SENTENCES, [1, 2, 3]).history_) == 3
+
+
+def test_a_functor_by_hand_trains_and_explains():
+    weights = [torch.nn.Parameter(torch.tensor(1.0)) for _ in "ab"]
+    functor = TensorFunctor({"s": 2}, {"fine": weights, "dull": [3, 1], "film": [1, 1]})
+    clf = learn.Classifier(functor, grammar="bag-of-words").fit(["fine film", "dull film"], [1, 0])
+    assert len(list(clf.functor_.parameters())) == 2
+    words = dict(clf.explain("dull film").words)
+    assert words["dull"] > 0 == pytest.approx(words["film"], abs=1e-6)
+
+
+def test_a_phrase_classifier_goes_on_from_where_it_was():
+    X, y = topics("abc")
+    first = learn.Classifier(PhraseFunctor(width=8), grammar="bag-of-words", epochs=9).fit(X, y)
+    second = clone(first).set_params(functor=first.functor_, backend=first.backend_, epochs=0)
+    np.testing.assert_allclose(second.fit(X, y).predict_proba(X), first.predict_proba(X))
 
 
 def test_a_value_that_overflows_is_refused():
