@@ -49,9 +49,12 @@ def train(
     if (out / "model.json").exists() and not force:
         raise FunctorialError(f"{out} holds a model; give --force to replace it, or another --out")
     rows = all_rows(data, reading, {"generate": False, "fill": None}.get(task, True))
+    with located(data, rows):
+        targets = _targets(task, rows)
+    classes = sorted(set(targets or ())) if task == "classify" else []
     syntax = Grammar.load(grammar)
     model = getattr(functorial.learn, ESTIMATORS[task])(
-        None if functor is None else _functor(functor, task, syntax),
+        None if functor is None else _functor(functor, task, syntax, len(classes)),
         grammar=syntax,
         epochs=epochs,
         random_state=seed,
@@ -60,11 +63,9 @@ def train(
         checkpoint=out / CHECKPOINT,
     )
     say = tell if os.environ.get("RANK", "0") == "0" else lambda message: None
-    with located(data, rows):
-        targets = _targets(task, rows)
     say(f"{'Resuming' if (out / CHECKPOINT).exists() else 'Training'} on {len(rows):,} rows")
-    if task == "classify":
-        say(f"The labels are {listing(sorted(set(targets or ())), 8)}")
+    if classes:
+        say(f"The labels are {listing(classes, 8)}")
     out.mkdir(parents=True, exist_ok=True)  # fails now, not after training, if it cannot be made
     try:
         with located(data, rows):
@@ -104,14 +105,15 @@ def _targets(task: str, rows: Sequence[Row]) -> list[Any] | None:
     return labels
 
 
-def _functor(kind: str, task: str, grammar: Grammar) -> Any:
+def _functor(kind: str, task: str, grammar: Grammar, classes: int) -> Any:
     if kind == "phrase":
         return functorial.PhraseFunctor()
     types = sorted({"n", "s", "p"} | {leg.name for box in grammar.entries for leg in box.legs})
+    size = min(max(2, classes), 8)  # of a sentence's value
     if kind == "circuit":
-        return functorial.CircuitFunctor(dict.fromkeys(types, 1))
+        return functorial.CircuitFunctor(dict.fromkeys(types, (size - 1).bit_length()))
     if task == "classify":
-        return functorial.TensorFunctor(dict.fromkeys(types, 2) | {"n": 4})
+        return functorial.TensorFunctor(dict.fromkeys(types, size) | {"n": max(4, size)})
     if task == "regress":
         from functorial.tensor import EncodingNetwork
 

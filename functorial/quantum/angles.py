@@ -16,6 +16,10 @@ from functorial.syntax import Box
 
 SEEDED = 32  # how many of a pretrained vector's numbers become angles, after which they repeat
 SPREAD = 0.005
+# A GHZ state cannot tell a subject from an object, and a few sentences give no gradient that
+# would. So a type's qubits start turned apart, by SKEW radians over the size of the vocabulary:
+# along the long sentences of a real corpus, the turns would add up to noise.
+SKEW, MOST_SKEW = 10, 0.25
 
 
 class LearntAngles(nn.Module):
@@ -51,7 +55,15 @@ class LearntAngles(nn.Module):
                 new[box.signature] = count, 0.0
         sizes, ranges = map(np.array, zip(*new.values(), strict=True))
         values = torch.rand(sizes.sum()) * torch.from_numpy(ranges.repeat(sizes))
-        rows = self.table.append(values[:, None]) + ragged.starts(sizes)
+        starts = ragged.starts(sizes)
+        if self.tilts:
+            skew = min(MOST_SKEW, SKEW / (len(self._rows) + len(new)))
+            for key, start, size in zip(new, starts, sizes, strict=True):
+                if isinstance(key, str) and size > self.tilts:
+                    values[start + self.tilts : start + size] = torch.linspace(
+                        -skew, skew, size - self.tilts
+                    )
+        rows = self.table.append(values[:, None]) + starts
         self._rows.update(zip(new, rows.tolist(), strict=True))
 
     def forget(self) -> None:

@@ -38,6 +38,11 @@ def test_any_labels_on_any_sentence_space(labels, size):
     np.testing.assert_allclose(clf.predict_proba(X).sum(axis=1), 1)
 
 
+def test_many_more_classes_than_entries():
+    X, y = topics(range(40), rows=4)
+    assert classifier(8).fit(X, y).score(X, y) > 0.9
+
+
 def test_forty_sorted_sentences():
     grammar = Grammar.load("topics")
     rows = sorted(zip(*grammar.corpus("test"), strict=True), key=lambda row: row[1])

@@ -87,3 +87,10 @@ def test_the_paper_s_recipe_starts_from_the_vectors():
     )
     assert model.optimiser == "spsa" and model.functor_.get_params()["ansatz"] == "iqp"
     np.testing.assert_allclose(model.functor_.angles("fish").detach(), vectors["fish"], atol=2e-3)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_default_circuits_tell_a_subject_from_an_object(seed):
+    texts = ["dogs chase cats", "cats chase dogs"]
+    clf = learn.Classifier(CircuitFunctor({"n": 1, "s": 1}), random_state=seed).fit(texts, [0, 1])
+    assert clf.predict_proba(texts).diagonal().min() > 0.9
