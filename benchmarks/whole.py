@@ -6,7 +6,6 @@ of about seven words, which every grammar parses, so no data folder is needed: g
 child inherits this process's peak memory, so `one_sentence`, which trains here, comes last.
 """
 
-import gc
 import json
 import os
 import shutil
@@ -15,9 +14,10 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from itertools import product
+from itertools import count, product
 from pathlib import Path
 from random import Random
+from statistics import fmean
 from time import perf_counter, time
 from typing import Any
 
@@ -26,7 +26,8 @@ from common import main, report
 import functorial
 from functorial import Grammar
 
-SIZES = 1, 1000, 10_000, 100_000
+REPEATS = {1: 5, 1000: 3, 10_000: 3, 100_000: 1}
+SIZES = tuple(REPEATS)
 NOUNS = [f"{a}{b}s" for a in "bdfgklmnpt" for b in ("ird", "oat", "ole", "ish", "ark")]
 ADJECTIVES, VERBS = ["big", "small", "old", "young", "sly"], ["eat", "see", "fear", "chase"]
 TYPES = {"pregroup": ("n", "n n.l", "n.r s n.l"), "ccg": ("NP", "NP/NP", r"(S\NP)/NP")}
@@ -79,21 +80,27 @@ def seconds(call: Callable[[], object]) -> float:
 
 
 def job(grammar_name: str, functor: str, task: str, *sizes: str) -> dict[str, Any]:
-    """Warm seconds at each size, for an epoch and for prediction, both with parsing."""
-    grammar = grammar_of(grammar_name)
-    result: dict[str, Any] = {"fit": [], "predict": []}
-    for size in 8, *map(int, sizes):
-        (texts, labels), (unseen, _) = corpus(max(size, 8), size), corpus(size, size + 1)
-        model = getattr(functorial.learn, task)(functor_of(functor), grammar=grammar, epochs=1)
-        if task == "LanguageModel":
-            labels = None
+    """Warm seconds at each size, for an epoch and for prediction, both with parsing.
+
+    Smaller jobs are repeated on new texts, so that they pay their share of garbage collection.
+    """
+    grammar, seeds = grammar_of(grammar_name), count()
+    model = getattr(functorial.learn, task)(functor_of(functor), grammar=grammar, epochs=1)
+    predict = model.score_samples if task == "LanguageModel" else model.predict
+
+    def once(size: int) -> tuple[float, float]:
+        (texts, labels), (unseen, _) = corpus(max(size, 8), next(seeds)), corpus(size, next(seeds))
         if task == "MissingWord":
-            labels, unseen = None, [text.rpartition(" ")[0] + " ___" for text in unseen]
-        predict = model.score_samples if task == "LanguageModel" else model.predict
-        result["fit"].append(seconds(partial(model.fit, texts, labels)))
-        result["predict"].append(seconds(partial(predict, unseen)))
-        result.setdefault("ready", time())
-        gc.collect()  # or one size would pay for the last one's garbage
+            unseen = [text.rpartition(" ")[0] + " ___" for text in unseen]
+        given = [labels] if task in ("Classifier", "Regressor") else []
+        return seconds(partial(model.fit, texts, *given)), seconds(partial(predict, unseen))
+
+    once(1)
+    result: dict[str, Any] = {"ready": time(), "fit": [], "predict": []}
+    for size in map(int, sizes):
+        fits, predictions = zip(*(once(size) for _ in range(REPEATS[size])), strict=True)
+        result["fit"].append(fmean(fits))
+        result["predict"].append(fmean(predictions))
     return result
 
 

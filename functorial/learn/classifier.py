@@ -159,7 +159,7 @@ class Classifier(ClassifierMixin, Estimator):
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """For each row, the probability of each of ``classes_``."""
-        return self._logits(self._parses(X)).softmax(dim=1).numpy()
+        return torch.cat(self._in_parts(X, self._logits)).softmax(dim=1).numpy()
 
     def _logits(self, parses: Sequence[Parse]) -> Tensor:
         return self._scores(parses) / self.temperature_ + self.bayes_weight_ * self._counted(parses)

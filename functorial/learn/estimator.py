@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from copy import deepcopy
 from functools import cached_property, partial
 from os import PathLike
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -36,6 +36,8 @@ from functorial.tensor.networks import Encoded
 
 FEW = 200  # rows
 PREDICTION_BATCH = 256
+PART = 10_000  # rows that are parsed at once for prediction
+T = TypeVar("T")
 
 
 class NotFittedError(FunctorialError, exceptions.NotFittedError):
@@ -60,12 +62,14 @@ class Estimator(Settings):
                 return self.backend_.features(functor, parses)
             return functor.scaled(parses).values.reshape(len(parses), -1)
 
-        parses = self._parses(X)
-        return (
-            nn.functional.normalize(self._apply(vectors, parses)).numpy()
-            if parses
-            else np.empty((0, 0))
-        )
+        def units(parses: list[Parse]) -> Any:
+            return (
+                nn.functional.normalize(self._apply(vectors, parses))
+                if parses
+                else np.empty((0, 0))
+            )
+
+        return np.concatenate(self._in_parts(X, units))
 
     def similarity(self, one: Any, other: Any) -> float:
         """The cosine of two texts' vectors; for amplitudes, its modulus."""
@@ -165,6 +169,19 @@ class Estimator(Settings):
         """The parses of rows to predict for."""
         self._check_fitted()
         return [p.coerced(self.output_) for p in parse_rows(self.grammar_, X, prepare=prepare)]
+
+    def _in_parts(
+        self, X: Any, function: Callable[[list[Parse]], T], prepare: Callable[[str], str] = str
+    ) -> list[T]:
+        """A function of each stretch of the rows' parses, so that few are held at once."""
+        self._check_fitted()
+        rows, results = check_rows(X), []
+        for first in range(0, len(rows) or 1, PART):
+            try:
+                results.append(function(self._parses(rows[first : first + PART], prepare)))
+            except RowError as error:
+                raise RowError(first + error.row, error.problem) from None
+        return results
 
     def _copy_functor(self, parses: Sequence[Parse]) -> None:
         functor = self._default_functor() if self.functor is None else deepcopy(self.functor)

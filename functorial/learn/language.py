@@ -183,12 +183,13 @@ class LanguageModel(Estimator):
 
         With a trained parser only its one parse is summed, so this is a lower bound.
         """
-        parses = self._parses(X)
-        return (
-            self._apply(lambda _, part: self._log_probabilities(part), parses).numpy()
-            if parses
-            else np.empty(0)
-        )
+
+        def scores(parses: list[Parse]) -> Any:
+            return (
+                self._apply(lambda _, part: self._log_probabilities(part), parses) if parses else []
+            )
+
+        return np.concatenate(self._in_parts(X, scores))
 
     def score(self, X: Any, y: None = None) -> float:
         """The mean log-probability of a word, counting each text's end as one more."""

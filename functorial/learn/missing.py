@@ -238,14 +238,17 @@ class MissingWord(Estimator):
 
     def _each(self, X: Any, function: Callable[[NDArray[np.float64]], Any]) -> list[Any]:
         """A function of each hole's distribution over ``words_``, found a batch at a time."""
-        parses = self._parses(X, mark_hole)
-        examples = map_rows(self._questions.asked, parses)
-        results: list[Any] = [None] * len(examples)
-        for rows in self._batches(parses):
-            logits = torch.from_numpy(self._logits([examples[row] for row in rows]))
-            for row, chances in zip(rows.tolist(), logits.softmax(dim=1).numpy(), strict=True):
-                results[row] = function(chances)
-        return results
+
+        def of_part(parses: list[Parse]) -> list[Any]:
+            examples = map_rows(self._questions.asked, parses)
+            results: list[Any] = [None] * len(examples)
+            for rows in self._batches(parses):
+                logits = torch.from_numpy(self._logits([examples[row] for row in rows]))
+                for row, chances in zip(rows.tolist(), logits.softmax(dim=1).numpy(), strict=True):
+                    results[row] = function(chances)
+            return results
+
+        return list(chain(*self._in_parts(X, of_part, mark_hole)))
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """For each text with a hole, the probability of each of ``words_``."""

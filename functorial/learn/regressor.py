@@ -15,6 +15,7 @@ from functorial.errors import FunctorialError, RowError, brief
 from functorial.learn.estimator import Estimator, check_weights
 from functorial.learn.explanation import Explanation
 from functorial.learn.heads import Value, make_head
+from functorial.syntax import Parse
 from functorial.syntax.grammar import check_rows
 
 SMALL, LARGE = 0.01, 20  # the least range and the largest size of modest targets
@@ -108,7 +109,9 @@ class Regressor(RegressorMixin, Estimator):
 
     def predict(self, X: Any) -> NDArray[Any]:
         """A tensor for each row, in the shape of the targets."""
-        parses = self._parses(X)
+        return np.concatenate(self._in_parts(X, self._predict))
+
+    def _predict(self, parses: list[Parse]) -> NDArray[Any]:
         values = self._apply(self.backend_, parses).numpy() if parses else np.empty(0)
         for row in np.argwhere(~np.isfinite(values))[:1, 0].tolist():
             raise RowError(row, f"the value of {parses[row]!r} is too large for {values.dtype}")

@@ -144,6 +144,15 @@ def test_labels_of_another_kind_are_not_scored_as_wrong():
         clf.score(["a", "b"], [0, 1])
 
 
+def test_prediction_in_parts_keeps_the_rows_in_order(monkeypatch):
+    clf = classifier(grammar=tiny, epochs=5).fit(SENTENCES, [0, 1, 2])
+    whole = clf.predict_proba(SENTENCES)
+    monkeypatch.setattr(learn.estimator, "PART", 2)
+    np.testing.assert_allclose(clf.predict_proba(SENTENCES), whole, rtol=1e-5)
+    with pytest.raises(FunctorialError, match="row 3: 'eat'"):
+        clf.predict([*SENTENCES, "eat"])
+
+
 def test_an_unfitted_model_says_so():
     for job in classifier().predict, learn.MissingWord().predict_proba, learn.Regressor().predict:
         with pytest.raises(FunctorialError, match="not fitted"):
