@@ -26,7 +26,7 @@ from common import main, report
 import functorial
 from functorial import Grammar
 
-REPEATS = {1: 5, 1000: 3, 10_000: 3, 100_000: 1}
+REPEATS = {1: 5, 1000: 5, 10_000: 4, 100_000: 1}
 SIZES = tuple(REPEATS)
 NOUNS = [f"{a}{b}s" for a in "bdfgklmnpt" for b in ("ird", "oat", "ole", "ish", "ark")]
 ADJECTIVES, VERBS = ["big", "small", "old", "young", "sly"], ["eat", "see", "fear", "chase"]
@@ -86,21 +86,23 @@ def job(grammar_name: str, functor: str, task: str, *sizes: str) -> dict[str, An
     """
     grammar, seeds = grammar_of(grammar_name), count()
     model = getattr(functorial.learn, task)(functor_of(functor), grammar=grammar, epochs=1)
-    predict = model.score_samples if task == "LanguageModel" else model.predict
 
-    def once(size: int) -> tuple[float, float]:
-        (texts, labels), (unseen, _) = corpus(max(size, 8), next(seeds)), corpus(size, next(seeds))
-        if task == "MissingWord":
-            unseen = [text.rpartition(" ")[0] + " ___" for text in unseen]
+    def fit(size: int) -> float:
+        texts, labels = corpus(max(size, 8), next(seeds))
         given = [labels] if task in ("Classifier", "Regressor") else []
-        return seconds(partial(model.fit, texts, *given)), seconds(partial(predict, unseen))
+        return seconds(partial(model.fit, texts, *given))
 
-    once(1)
-    result: dict[str, Any] = {"ready": time(), "fit": [], "predict": []}
-    for size in map(int, sizes):
-        fits, predictions = zip(*(once(size) for _ in range(REPEATS[size])), strict=True)
-        result["fit"].append(fmean(fits))
-        result["predict"].append(fmean(predictions))
+    def predict(size: int) -> float:
+        texts, _ = corpus(size, next(seeds))
+        if task == "MissingWord":
+            texts = [text.rpartition(" ")[0] + " ___" for text in texts]
+        method = model.score_samples if task == "LanguageModel" else model.predict
+        return seconds(partial(method, texts))
+
+    fit(1), predict(1)
+    result: dict[str, Any] = {"ready": time()}
+    for call in fit, predict:
+        result[call.__name__] = [fmean(map(call, [int(n)] * REPEATS[int(n)])) for n in sizes]
     return result
 
 
@@ -123,7 +125,7 @@ def show(names: Sequence[str], sizes: Sequence[int]) -> None:
     start = time()
     output, cost = spawn(__file__, "--job", *names, *sizes)
     result = json.loads(output)
-    fit, predict = (", ".join(f"{x:.3g}" for x in result[name][1:]) for name in ("fit", "predict"))
+    fit, predict = (", ".join(f"{x:.3g}" for x in result[name]) for name in ("fit", "predict"))
     cells = f"{result['ready'] - start:.1f}", fit, predict, cost.split(", ")[1]
     report(", ".join(names), " | ".join(cells))
 
