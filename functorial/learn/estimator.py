@@ -23,6 +23,7 @@ from functorial.learn.batching import by_length, shuffled
 from functorial.learn.checkpoint import Checkpoint
 from functorial.learn.distributed import gather, sharded
 from functorial.learn.explanation import Explanation, explain
+from functorial.learn.garbage import few_full_collections
 from functorial.learn.loop import Loop
 from functorial.learn.optimisers import Adam
 from functorial.learn.settings import Defaults, Settings
@@ -129,7 +130,7 @@ class Estimator(Settings):
         before = self.__dict__
         self.__dict__ = {name: v for name, v in before.items() if not _is_fitted(self, name)}
         try:
-            with torch.random.fork_rng(devices=range(torch.cuda.device_count())):
+            with torch.random.fork_rng(range(torch.cuda.device_count())), few_full_collections():
                 torch.manual_seed(seed)
                 self.grammar_, self._run = as_grammar(self.grammar), (seed, checkpoint)
                 yield np.random.default_rng(seed)
@@ -170,6 +171,7 @@ class Estimator(Settings):
         self._check_fitted()
         return [p.coerced(self.output_) for p in parse_rows(self.grammar_, X, prepare=prepare)]
 
+    @few_full_collections()
     def _in_parts(
         self, X: Any, function: Callable[[list[Parse]], T], prepare: Callable[[str], str] = str
     ) -> list[T]:

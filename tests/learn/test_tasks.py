@@ -1,3 +1,5 @@
+import gc
+
 import numpy as np
 import pytest
 import torch
@@ -84,6 +86,21 @@ def test_a_seed_decides_the_result_and_nothing_global_changes():
     )
     assert a.history_ == b.history_ != c.history_
     assert torch.get_rng_state().equal(state) and not functor.vocabulary
+
+
+def test_the_garbage_collector_is_restored_after_nested_and_failed_calls():
+    X, y = topics("ab")
+    before, during = gc.get_threshold(), []
+
+    def watch(model, record):
+        model.predict(X)
+        during.append(gc.get_threshold())
+
+    clf = classifier(epochs=1, callbacks=[watch]).fit(X, y)
+    with pytest.raises(FunctorialError):
+        clf.predict([None])
+    assert during[0][:2] == before[:2] and during[0][2] > before[2]
+    assert gc.get_threshold() == before
 
 
 def test_training_ends_on_the_best_epoch():
