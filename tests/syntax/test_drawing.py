@@ -41,6 +41,13 @@ def test_boxes_side_by_side_share_a_level():
     assert len({shape.at.imag for shape in picture.rectangles}) == 2
 
 
+def test_a_bubble_of_another_type_continues_its_last_wire():
+    inside = Parse(["a very long word", "b"], ["n", "s"])
+    wires = draw(inside.bubble(sum, "sum", "words")).picture.wires
+    *inner, outer = sorted(wires, key=lambda wire: wire[-1].imag)
+    assert outer[0] == max((wire[-1] for wire in inner), key=lambda end: end.real)
+
+
 def test_weights_and_spans_are_shaded_by_sign():
     band, first, second = draw(ODD, [1, -2], [(0, 2, -1)]).picture.rectangles
     assert first.fill[2] > first.fill[0] and second.fill[0] > second.fill[2]

@@ -195,8 +195,8 @@ class Layout:
             corner = complex(middle - inner.picture.size.real / 2, top + BOX)
             bottom += inner.picture.size.imag + GAP * (not inner.outputs)
             ports = [complex(corner.real + x, top) for x in inner.inputs]
-            if box.cod == box.inside[0].cod:
-                outputs = [corner.real + x for x in inner.outputs]
+            if (dropped := len(inner.outputs) - len(outputs)) >= 0:  # the last wires go on
+                outputs = [corner.real + x for x in inner.outputs[dropped:]]
         if box.kind != "spider":
             size = complex(right - left, bottom - top)
             drawn.rectangles.append(Rectangle(complex(left, top), size, self.fills[i]))
