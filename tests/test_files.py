@@ -78,6 +78,21 @@ def test_what_r_writes(tmp_path, content):
     assert read(tmp_path, "a.csv", content) == (['a "fine" film', "dull"], ["pos", "neg"])
 
 
+@pytest.mark.parametrize("name", ["a.txt", "a.csv"])
+@pytest.mark.parametrize("numbers", [("", ""), ('"1" ', '"2" ')])
+def test_spaces_separate_cells_under_quoted_names(tmp_path, name, numbers):
+    content = '"text" "label"\n{}"a \\"fine\\" film" 1\n{}"dull, too" 0\n'.format(*numbers)
+    assert read(tmp_path, name, content) == (['a "fine" film', "dull, too"], ["1", "0"])
+    assert read(tmp_path, "b.txt", '"Yes" "No"\nso it goes\n').texts == ['"Yes" "No"', "so it goes"]
+
+
+@pytest.mark.parametrize("orient", ["columns", "index", "split"])
+def test_json_that_is_not_by_rows_is_refused_with_the_remedy(tmp_path, orient):
+    content = pd.DataFrame({"text": TEXTS, "label": LABELS}).to_json(orient=orient)
+    with pytest.raises(FunctorialError, match="orient='records'"):
+        read(tmp_path, "a.json", content)
+
+
 def test_stray_quotation_marks_merge_no_rows(tmp_path):
     content = 'text\tlabel\n"open\t1\nshut"\t0\n"whole"\t1\n'
     assert read(tmp_path, "a.tsv", content).texts == ['"open', 'shut"', '"whole"']

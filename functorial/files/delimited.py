@@ -29,8 +29,14 @@ def read_delimited(lines: Iterator[str], options: Options, usual: str) -> Table:
 
 def has_header(head: Sequence[str], options: Options) -> bool:
     """Whether the first line names several columns."""
-    tables = (_roughly(head[:1], separator) for separator in SEPARATORS)
+    tables = (_roughly(head[:1], separator) for separator in _separators(head))
     return any(named_header(t, options) == 0 and _are_names(t[0][1]) for t in tables)
+
+
+def _separators(head: Sequence[str]) -> Sequence[str]:
+    """Spaces separate cells only under a header of quoted names, as R writes it."""
+    spaced = head and re.fullmatch(r'"[^"]+"( "[^"]+")+\s*', head[0])
+    return (" ",) if spaced else SEPARATORS
 
 
 def _are_names(cells: Sequence[str]) -> bool:
@@ -45,7 +51,7 @@ def _roughly(head: Sequence[str], separator: str) -> list[Record]:
 
 def _shape(head: Sequence[str], options: Options, usual: str) -> tuple[str, int]:
     """The separator and the number of columns: those of the header, or else of most rows."""
-    tables = {separator: _roughly(head, separator) for separator in (usual, *SEPARATORS)}
+    tables = {separator: _roughly(head, separator) for separator in (usual, *_separators(head))}
     widths = {
         separator: len(rows[at][1])
         for separator, rows in tables.items()

@@ -77,6 +77,11 @@ def _labelled(number: int, line: str) -> Record:
 def _objects(values: Iterator[tuple[int, Any]]) -> Table:
     objects = ((number, _object(number, value)) for number, value in values)
     head = list(islice(objects, SAMPLE))
+    if len(head) == 1 and {type(value) for value in head[0][1].values()} in ({dict}, {list}):
+        raise FunctorialError(
+            "it holds one JSON object of whole columns or rows; write an object for each row, as "
+            "pandas does with orient='records'"
+        )
     keys = list(dict.fromkeys(key for _, value in head for key in value))
     rows = ((n, [value.get(key, ABSENT) for key in keys]) for n, value in chain(head, objects))
     return Table.of(keys, rows)
