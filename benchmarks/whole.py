@@ -12,12 +12,12 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from functools import partial
-from itertools import count, product
+from itertools import count, pairwise, product
 from pathlib import Path
 from random import Random
-from statistics import fmean
+from statistics import fmean, median
 from time import perf_counter, time
 from typing import Any
 
@@ -27,7 +27,6 @@ import functorial
 from functorial import Grammar
 
 REPEATS = {1: 5, 1000: 5, 10_000: 4, 100_000: 1}
-SIZES = tuple(REPEATS)
 NOUNS = [f"{a}{b}s" for a in "bdfgklmnpt" for b in ("ird", "oat", "ole", "ish", "ark")]
 ADJECTIVES, VERBS = ["big", "small", "old", "young", "sly"], ["eat", "see", "fear", "chase"]
 TYPES = {"pregroup": ("n", "n n.l", "n.r s n.l"), "ccg": ("NP", "NP/NP", r"(S\NP)/NP")}
@@ -79,7 +78,7 @@ def seconds(call: Callable[[], object]) -> float:
     return perf_counter() - start
 
 
-def job(grammar_name: str, functor: str, task: str, *sizes: str) -> dict[str, Any]:
+def job(grammar_name: str, functor: str, task: str) -> dict[str, Any]:
     """Warm seconds at each size, for an epoch and for prediction, both with parsing.
 
     Smaller jobs are repeated on new texts, so that they pay their share of garbage collection.
@@ -102,7 +101,9 @@ def job(grammar_name: str, functor: str, task: str, *sizes: str) -> dict[str, An
     fit(1), predict(1)
     result: dict[str, Any] = {"ready": time()}
     for call in fit, predict:
-        result[call.__name__] = [fmean(map(call, [int(n)] * REPEATS[int(n)])) for n in sizes]
+        result[call.__name__] = [
+            fmean(map(call, [size] * times)) for size, times in REPEATS.items()
+        ]
     return result
 
 
@@ -119,36 +120,28 @@ def spawn(*arguments: object) -> tuple[str, str]:
         return output.readline(), f"{perf_counter() - start:.1f} s, {usage.ru_maxrss / 1e6:.2f} GB"
 
 
-def show(names: Sequence[str], sizes: Sequence[int]) -> None:
-    """One job, with an empty parse cache."""
-    shutil.rmtree(CACHE, ignore_errors=True)
+def show(*names: str, note: str = "") -> list[float]:
+    """Report a job, and return what ten times the input costs at each step from 1,000 texts."""
     start = time()
-    output, cost = spawn(__file__, "--job", *names, *sizes)
+    output, cost = spawn(__file__, "--job", *names)
     result = json.loads(output)
-    fit, predict = (", ".join(f"{x:.3g}" for x in result[name]) for name in ("fit", "predict"))
+    series = result["fit"], result["predict"]
+    fit, predict = (", ".join(f"{x:.3g}" for x in times) for times in series)
     cells = f"{result['ready'] - start:.1f}", fit, predict, cost.split(", ")[1]
-    report(", ".join(names), " | ".join(cells))
-
-
-def tasks_of(functor: str) -> Sequence[str]:
-    return (*TASKS, "LanguageModel") if functor == "matrices" else TASKS
+    report(", ".join(names) + note, " | ".join(cells))
+    return [large / small for times in series for small, large in pairwise(times[1:])]
 
 
 def pairings(_: Path) -> None:
-    """Every grammar with every functor and task, on 1 and 1,000 texts."""
+    """Every grammar with every functor and task. Two jobs first fill the English parse cache."""
+    shutil.rmtree(CACHE, ignore_errors=True)
+    ratios = show("english", "matrices", "Classifier", note=", uncached")
+    ratios += show("english", "matrices", "MissingWord", note=", holes uncached")
     for grammar, functor in product(GRAMMARS, FUNCTORS):
-        for task in tasks_of(functor):
-            show((grammar, functor, task), SIZES[:2])
-
-
-def scaling(_: Path) -> None:
-    """At all sizes: every functor and task on one grammar, and the other grammars with one."""
-    for functor in FUNCTORS:
-        for task in tasks_of(functor):
-            show(("pregroup", functor, task), SIZES)
-    for grammar in GRAMMARS:
-        if grammar != "pregroup":
-            show((grammar, "matrices", "Classifier"), SIZES)
+        for task in (*TASKS, "LanguageModel") if functor == "matrices" else TASKS:
+            ratios += show(grammar, functor, task)
+    report("ten times the input: median and worst cost", f"{median(ratios):.1f}, {max(ratios):.1f}")
+    report(f"steps of {len(ratios)} that cost over 12", sum(ratio > 12 for ratio in ratios))
 
 
 def streaming(_: Path) -> None:
@@ -183,8 +176,8 @@ def one_sentence(_: Path) -> None:
     classifier = functorial.learn.Classifier(epochs=1).fit(texts, labels)
     filler = functorial.learn.MissingWord(epochs=1).fit(texts)
     for model, rows in (classifier, long), (filler, [f"{text} ___" for text in long]):
-        times = sorted(seconds(lambda m=model, r=row: m.predict([r])) for row in rows)
-        report(f"{type(model).__name__}, 25 words", f"{1000 * times[len(times) // 2]:.1f} ms")
+        times = [seconds(partial(model.predict, [row])) for row in rows]
+        report(f"{type(model).__name__}, 25 words", f"{1000 * median(times):.1f} ms")
 
 
 def command_line(_: Path) -> None:
@@ -194,7 +187,7 @@ def command_line(_: Path) -> None:
     report("demo", spawn("-m", "functorial", "demo")[1])
     with tempfile.TemporaryDirectory() as folder:
         path, model = Path(folder, "rows.csv"), Path(folder, "model")
-        for size in SIZES:
+        for size in REPEATS:
             write_csv(path, zip(*corpus(max(size, 8), size), strict=True))
             train = "train", path, "--out", model, "--force", "--epochs", 1
             for command in ("parse", path), train, ("predict", model, path):
@@ -207,4 +200,4 @@ if __name__ == "__main__":
     else:
         with tempfile.TemporaryDirectory() as scratch:
             os.environ["FUNCTORIAL_CACHE"] = CACHE = f"{scratch}/cache"
-            main(__doc__, pairings, scaling, command_line, streaming, one_sentence)
+            main(__doc__, pairings, command_line, streaming, one_sentence)
