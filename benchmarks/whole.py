@@ -81,7 +81,7 @@ def seconds(call: Callable[[], object]) -> float:
 def job(grammar_name: str, functor: str, task: str) -> dict[str, Any]:
     """Warm seconds at each size, for an epoch and for prediction, both with parsing.
 
-    Smaller jobs are repeated on new texts, so that they pay their share of garbage collection.
+    Smaller jobs are repeated on new texts, and averaged.
     """
     grammar, seeds = grammar_of(grammar_name), count()
     model = getattr(functorial.learn, task)(functor_of(functor), grammar=grammar, epochs=1)
