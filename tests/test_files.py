@@ -33,6 +33,8 @@ def read(folder, name, content, **options):
         ("a.json", json.dumps([{"text": t, "label": y} for t, y in ROWS], indent=1)),
         ("a.tsv", "text\tlabel\n" + lines("{}\t{}\n\n")),
         ("a.txt", lines("{1}  {0}\n")),
+        ("a.txt", "My reviews\n\ntext,label\n" + lines("{},{}\n")),
+        ("a.txt", "My reviews\ntext\tlabel\n" + lines("{}\t{}\n")),
         ("a.jsonl", "\n".join(json.dumps({"text": t, "label": float(y)}) for t, y in ROWS)),
     ],
 )
@@ -84,6 +86,18 @@ def test_spaces_separate_cells_under_quoted_names(tmp_path, name, numbers):
     content = '"text" "label"\n{}"a \\"fine\\" film" 1\n{}"dull, too" 0\n'.format(*numbers)
     assert read(tmp_path, name, content) == (['a "fine" film', "dull, too"], ["1", "0"])
     assert read(tmp_path, "b.txt", '"Yes" "No"\nso it goes\n').texts == ['"Yes" "No"', "so it goes"]
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.csv"])
+@pytest.mark.parametrize("above", ["\n", "My reviews\n"])
+def test_a_spaced_table_may_start_below_the_first_line(tmp_path, name, above):
+    content = above + '"text" "label"\n"1" "a fine film" "pos"\n"2" "dull" "neg"\n'
+    assert read(tmp_path, name, content) == (["a fine film", "dull"], ["pos", "neg"])
+
+
+def test_a_line_of_prose_is_not_taken_for_a_header(tmp_path):
+    texts = ["Hello there", "Comment, please", "Yes, it was fine", "It was dull"]
+    assert read(tmp_path, "a.txt", "\n".join(texts)).texts == texts
 
 
 @pytest.mark.parametrize("orient", ["columns", "index", "split"])

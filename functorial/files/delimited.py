@@ -7,12 +7,13 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 
 from functorial.errors import FunctorialError, brief
-from functorial.files.columns import Table, filled, named_header, under_header
+from functorial.files.columns import MOST_TITLE_ROWS, Table, filled, named_header, under_header
 from functorial.files.options import SAMPLE, Options, Record
 
 SEPARATORS = ",", ";", "\t", "|"
 MAX_CELL = 10_000_000  # characters
 _ONE_COLUMN = "\x1f"  # a separator that texts do not hold
+_SPACED = re.compile(r'"[^"]+"( "[^"]+")+\s*')
 
 
 def read_delimited(lines: Iterator[str], options: Options, usual: str) -> Table:
@@ -28,15 +29,24 @@ def read_delimited(lines: Iterator[str], options: Options, usual: str) -> Table:
 
 
 def has_header(head: Sequence[str], options: Options) -> bool:
-    """Whether the first line names several columns."""
-    tables = (_roughly(head[:1], separator) for separator in _separators(head))
-    return any(named_header(t, options) == 0 and _are_names(t[0][1]) for t in tables)
+    """Whether a line names several columns: the first, or one between a title and rows as wide."""
+    for separator in _separators(head, options):
+        first = _roughly(head[:1], separator)
+        if named_header(first, options) == 0 and _are_names(first[0][1]):
+            return True
+        rows = _roughly(head[: 2 * MOST_TITLE_ROWS], separator)
+        if at := named_header(rows, options):
+            names, *below = (cells for _, cells in rows[at:])
+            if _are_names(names) and len(below) > 1 and min(map(len, below)) >= len(names):
+                return True
+    return False
 
 
-def _separators(head: Sequence[str]) -> Sequence[str]:
-    """Spaces separate cells only under a header of quoted names, as R writes it."""
-    spaced = head and re.fullmatch(r'"[^"]+"( "[^"]+")+\s*', head[0])
-    return (" ",) if spaced else SEPARATORS
+def _separators(head: Sequence[str], options: Options) -> Sequence[str]:
+    """Spaces separate cells only where R has quoted all those of the first line or the header."""
+    quoted = [line for line in head[:MOST_TITLE_ROWS] if _SPACED.fullmatch(line)]
+    named = named_header(_roughly(quoted, " "), options) is not None
+    return (" ",) if named or (quoted and quoted[0] == head[0]) else SEPARATORS
 
 
 def _are_names(cells: Sequence[str]) -> bool:
@@ -51,7 +61,8 @@ def _roughly(head: Sequence[str], separator: str) -> list[Record]:
 
 def _shape(head: Sequence[str], options: Options, usual: str) -> tuple[str, int]:
     """The separator and the number of columns: those of the header, or else of most rows."""
-    tables = {separator: _roughly(head, separator) for separator in (usual, *_separators(head))}
+    separators = usual, *_separators(head, options)
+    tables = {separator: _roughly(head, separator) for separator in separators}
     widths = {
         separator: len(rows[at][1])
         for separator, rows in tables.items()
