@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, settings
 _cache = tempfile.TemporaryDirectory()
 os.environ["FUNCTORIAL_CACHE"] = _cache.name
 os.environ["HF_HUB_OFFLINE"] = "1"
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # some tests import the runtime themselves
 os.environ["USE_HUB_KERNELS"] = "0"
 os.environ["MPLBACKEND"] = "agg"
 

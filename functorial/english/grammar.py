@@ -18,11 +18,11 @@ from tqdm import tqdm
 
 from functorial.english import tokens as tokeniser
 from functorial.english.annotation import Sentence
-from functorial.english.cache import Cache
+from functorial.english.cache import Cache, remove_files_with_words
 from functorial.english.document import to_parse
 from functorial.english.vectors import load_vectors
 from functorial.english.weights import Weights
-from functorial.errors import FunctorialError, brief, check_choice, check_count, map_rows
+from functorial.errors import FunctorialError, brief, check_count, map_rows
 from functorial.syntax import Grammar, Parse
 from functorial.syntax.grammar import check_rows, check_text
 
@@ -43,7 +43,7 @@ class English(Grammar):
 
     `folder` holds the weights, by default the bundled ones. `parse_all` keeps its work on disk
     if `cache` is set, runs on `jobs` threads, and shows a bar on a long job if `progress` is set.
-    With `device="cuda"` the network runs on a GPU, which needs the package `onnxruntime-gpu`.
+    The only `device` is the CPU.
 
     >>> parse = English().parse("The cat sat on the mat.")
     >>> parse.heads
@@ -63,11 +63,15 @@ class English(Grammar):
         progress: bool = True,
         device: str = "cpu",
     ) -> None:
-        check_choice("device", device, ("cpu", "cuda"))
+        if device != "cpu":
+            raise FunctorialError(
+                f"the parser cannot run on {brief(device)}: ONNX Runtime computes its 8-bit "
+                "network on the CPU alone. Leave out device, and set jobs to use more cores"
+            )
         if jobs is not None:
             check_count("jobs", jobs)
         self.folder = _bundled() if folder is None else Path(folder).expanduser().resolve()
-        self.cache, self.jobs, self.progress, self.device = cache, jobs, progress, device
+        self.cache, self.jobs, self.progress = cache, jobs, progress
         self._weights = Weights.find(self.folder)
         self.version = f"{REVISION}.{self._weights.digest}"
 
@@ -105,6 +109,7 @@ class English(Grammar):
         rows = map_rows(_checked, check_rows(texts))
         distinct = list(dict.fromkeys(rows))
         chunks = _chunks(distinct)
+        remove_files_with_words()
         jobs = min(self.jobs or min(cpu_count(), MAX_DEFAULT_JOBS), max(len(chunks), 1))
         threads = Parallel(jobs, backend="threading", return_as="generator")
         parses: dict[str, Parse] = {}
@@ -137,7 +142,7 @@ class English(Grammar):
         # Word vectors and cached parses need neither the network's runtime nor Numba.
         from functorial.english.parser import load_parser
 
-        return load_parser(self._weights, self.device)
+        return load_parser(self._weights)
 
     @classmethod
     def from_manifest(cls, folder: Path, manifest: Mapping[str, Any]) -> English:

@@ -11,7 +11,6 @@ from functorial.english.annotation import Sentence
 from functorial.english.decoding import best_arcs, best_spans
 from functorial.english.vectors import load_vectors
 from functorial.english.weights import Weights
-from functorial.errors import FunctorialError
 
 
 class Parser:
@@ -21,10 +20,9 @@ class Parser:
     in a run: in a batch, one sentence would change the parse of another. Threads may share it.
     """
 
-    def __init__(self, weights: Weights, device: str) -> None:
-        provider = f"{device.upper()}ExecutionProvider"
-        if provider not in onnxruntime.get_available_providers():
-            raise FunctorialError(f"to parse on {device}, install onnxruntime-gpu for onnxruntime")
+    def __init__(self, weights: Weights) -> None:
+        # ORT_DISABLE_TELEMETRY comes too late if the user's program loaded the runtime first.
+        onnxruntime.disable_telemetry_events()
         self._vectors = load_vectors(weights)
         labels = json.loads((weights.folder / "labels.json").read_text(encoding="utf-8"))
         self._tags, self._relations = labels["tags"], labels["relations"]
@@ -37,7 +35,7 @@ class Parser:
             onnxruntime.InferenceSession(
                 weights.folder / name,
                 options,
-                [provider],
+                ["CPUExecutionProvider"],
                 disabled_optimizers=["SkipLayerNormFusion"],  # four times slower than its parts
             )
             for name in ("scores.onnx", "labels.onnx")
@@ -67,6 +65,6 @@ class Parser:
 
 
 @lru_cache(maxsize=4)
-def load_parser(weights: Weights, device: str) -> Parser:
+def load_parser(weights: Weights) -> Parser:
     """One copy for the process, so that a grammar holds only its settings."""
-    return Parser(weights, device)
+    return Parser(weights)

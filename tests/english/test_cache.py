@@ -1,3 +1,4 @@
+import sqlite3
 import subprocess
 import sys
 
@@ -42,8 +43,8 @@ def test_a_full_cache_drops_its_oldest_texts(parsed, folder, monkeypatch):
     monkeypatch.setattr(grammar, "CHUNK", 200)
     texts = [f"{i} cats eat fish" for i in range(400)]
     English(jobs=1).parse_all(texts)
-    assert (folder / "english.sqlite").stat().st_size < 70_000
-    assert (folder / "english.sqlite").stat().st_mode & 0o077 == 0
+    assert (folder / "parses.sqlite").stat().st_size < 70_000
+    assert (folder / "parses.sqlite").stat().st_mode & 0o077 == 0
     parsed.clear()
     English().parse_all([texts[0], texts[-1]])
     assert parsed == [texts[0]]
@@ -80,7 +81,41 @@ def test_two_processes_fill_one_cache(parsed):
 
 def test_a_broken_cache_is_named_and_can_be_switched_off(folder):
     folder.mkdir()
-    (folder / "english.sqlite").write_text("not a database, " * 100)
-    with pytest.raises(FunctorialError, match=r"english\.sqlite.*cache=False"):
+    (folder / "parses.sqlite").write_text("not a database, " * 100)
+    with pytest.raises(FunctorialError, match=r"parses\.sqlite.*cache=False"):
         English().parse_all(["Cats purr"])
     assert English(cache=False).parse_all(["Cats purr"])[0].words == ("Cats", "purr")
+
+
+def test_the_cache_holds_no_words(folder):
+    text = "Zebulon owes Quixote 73914 florins. His password is xylophone ___ !"
+    first, again = English().parse_all([text]), English().parse_all([text])
+    assert first == again
+    stored = b"".join(path.read_bytes() for path in folder.iterdir()).lower()
+    assert b"nsubj" in stored
+    assert [word for word in first[0].words if word[3:] and word.lower().encode() in stored] == []
+
+
+@pytest.mark.parametrize("keep", [True, False])
+def test_the_first_release_s_cache_is_removed(folder, keep):
+    folder.mkdir()
+    for name in "english.sqlite", "english.sqlite-journal", "other.txt":
+        (folder / name).write_text("private words")
+    English(cache=keep).parse_all(["Cats purr"])
+    assert {path.name for path in folder.iterdir()} - {"parses.sqlite"} == {"other.txt"}
+
+
+def test_parsing_goes_on_where_the_cache_cannot_be_written(folder, monkeypatch):
+    folder.write_text("a file, so that not even root can make a folder in it")
+    monkeypatch.setenv("FUNCTORIAL_CACHE", str(folder / "below"))
+    assert English().parse_all(["Cats purr"])[0].words == ("Cats", "purr")
+
+
+def test_a_read_only_cache_is_still_read(parsed, monkeypatch):
+    English().parse_all(["Cats purr"])
+    connect = sqlite3.connect
+    monkeypatch.setattr(
+        sqlite3, "connect", lambda path, **_: connect(f"{path.as_uri()}?mode=ro", uri=True)
+    )
+    English().parse_all(["Cats purr", "Dogs bark"])
+    assert parsed == ["Cats purr", "Dogs bark"]

@@ -1,0 +1,35 @@
+"""What the parser asks of ONNX Runtime and Numba."""
+
+import os
+import subprocess
+import sys
+
+import onnxruntime
+import pytest
+
+from functorial import FunctorialError
+from functorial.english import English
+from functorial.english.parser import Parser
+from functorial.english.weights import Weights
+
+
+def test_telemetry_is_off_before_the_runtime_loads(tmp_path):
+    # The runtime is a stand-in that stops the process, so a failure here reports nothing.
+    stand_in = "import os; print(os.environ['ORT_DISABLE_TELEMETRY']); raise SystemExit"
+    (tmp_path / "onnxruntime.py").write_text(stand_in)
+    env = os.environ | {"ORT_DISABLE_TELEMETRY": "0", "PYTHONPATH": str(tmp_path)}
+    script = "from functorial import Grammar; Grammar.load('english').parse('Cats purr.')"
+    assert subprocess.check_output([sys.executable, "-c", script], env=env, text=True) == "1\n"
+
+
+def test_a_runtime_that_is_already_loaded_is_silenced_before_any_session(monkeypatch):
+    calls = []
+    monkeypatch.setattr(onnxruntime, "disable_telemetry_events", lambda: calls.append("off"))
+    monkeypatch.setattr(onnxruntime, "InferenceSession", lambda *_, **__: calls.append("session"))
+    Parser(Weights.find(English().folder))
+    assert calls[:2] == ["off", "session"]
+
+
+def test_a_gpu_is_refused():
+    with pytest.raises(FunctorialError, match=r"cannot run on 'cuda'.*CPU"):
+        English(device="cuda")
