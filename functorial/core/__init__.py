@@ -7,7 +7,21 @@ contractions. The plans of a batch make one `program`, which `execution` runs.
 from functorial.core.arrows import Arrows
 from functorial.core.contraction import NetworkFunctor
 from functorial.core.functor import Functor
+from functorial.core.hints import Hints, Recipe
+from functorial.core.holes import Fills
+from functorial.core.meanings import Meanings, Tokens
 from functorial.core.network import Network
 from functorial.core.plan import Plan
 
-__all__ = ["Arrows", "Functor", "Network", "NetworkFunctor", "Plan"]
+__all__ = [
+    "Arrows",
+    "Fills",
+    "Functor",
+    "Hints",
+    "Meanings",
+    "Network",
+    "NetworkFunctor",
+    "Plan",
+    "Recipe",
+    "Tokens",
+]

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from functorial.core.hints import Hints
 from functorial.core.network import Network
 from functorial.core.plan import Ints
 from functorial.errors import FunctorialError, listing
@@ -22,6 +23,8 @@ class Arrows(nn.Module):
     once for a diagram, and nodes with the same address share one tensor in a batch.
     """
 
+    hints: Hints = Hints()
+    """How a functor with these arrows trains."""
     _like: Tensor
 
     def __init__(self, dims: Dims) -> None:

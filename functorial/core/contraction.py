@@ -6,21 +6,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from functorial.core import ragged
 from functorial.core.arrows import Arrows
 from functorial.core.compiler import Compiler, join
 from functorial.core.execution import choose_executor, execute
+from functorial.core.filler import LEAST_LENGTH, ContextFiller
 from functorial.core.functor import Functor, as_batch
+from functorial.core.holes import Filler
 from functorial.core.interpreter import NUMBERS, Semiring, interpret
+from functorial.core.meanings import Meanings, TensorMeanings
 from functorial.core.memory import shortfall
 from functorial.core.plan import ONE, Ints, Plan
 from functorial.core.program import Program
 from functorial.errors import FunctorialError, brief, check_count, listing
 from functorial.syntax import Box, Parse, Type
-
-FLOOR = 1e-15  # on a scaled modulus, so that an exact zero has a logarithm
 
 
 class Scaled(NamedTuple):
@@ -39,11 +40,11 @@ class NetworkFunctor(Functor):
 
     def __init__(self, arrows: Arrows, **settings: Any) -> None:
         super().__init__(**settings)
-        self.ar = arrows
+        self.ar, self.hints = arrows, arrows.hints
         self._compiler = Compiler(arrows, self.remedy)
         self.to(arrows._like)
 
-    def _grow(self, boxes: Sequence[Box]) -> None:
+    def grow(self, boxes: Sequence[Box]) -> None:
         self.ar.check_types(boxes)
         self.ar.grow(boxes)
         self._compiler.known += len(boxes)
@@ -67,11 +68,20 @@ class NetworkFunctor(Functor):
         log_scale = self._log(exponents)
         return Scaled(values[0], log_scale[0]) if single else Scaled(values, log_scale)
 
+    def read(self, parses: Sequence[Parse]) -> Meanings:
+        values, log_scale = self.scaled(parses)
+        return TensorMeanings(values.reshape(len(values), -1), log_scale)
+
     def log_squares(self, parses: Sequence[Parse]) -> Tensor:
         """The logarithms of the squared moduli of each flat value: what the Born rule needs."""
-        values, log_scale = self.scaled(parses)
-        logs = (values.reshape(len(values), -1).abs() + FLOOR).log()
-        return 2 * (logs + log_scale[:, None].to(logs))
+        log_weights = self.read(parses).log_weights
+        assert log_weights is not None
+        return log_weights
+
+    def filler(self, example: Parse, backend: nn.Module | None) -> Filler:
+        self._refuse_backend(backend)
+        length = max(LEAST_LENGTH, getattr(self.ar, "rank", 0) ** 0.5 / 2)
+        return ContextFiller(int(self.plan(example).sizes[-1]), length)
 
     def word(self, name: str, type: str | None = None) -> Any:
         """A word's tensor, with an axis for each wire. A word with one type needs none given."""

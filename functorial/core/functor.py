@@ -4,6 +4,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from html import escape
 from typing import Any, Self, TypeVar
 
+from torch import nn
+
+from functorial.core.hints import Hints
+from functorial.core.holes import Filler, Fills
+from functorial.core.meanings import Meanings
+from functorial.core.randomness import generator_lock
 from functorial.core.settings import Configurable
 from functorial.errors import FunctorialError, brief, listing
 from functorial.syntax import HOLE, Box, Parse, Type, as_parse
@@ -17,12 +23,36 @@ class Functor(Configurable):
     """A monoidal functor from diagrams, and a ``torch.nn.Module``.
 
     It is called on one diagram, or on a sequence of them. With no words it is already valid.
+    A functor of your own passes its settings to this constructor, and has `read` and `grow`.
     """
+
+    hints: Hints = Hints()
+    """What the training loop should know."""
 
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
         self._blocks: list[list[Box]] = []
         self._known: set[Box] = set()
+
+    def read(self, parses: Sequence[Parse]) -> Meanings:
+        """The meanings of one or more parses. This is the one way in which tasks evaluate."""
+        raise NotImplementedError(f"{type(self).__name__} needs a method `read`")
+
+    def grow(self, boxes: Sequence[Box]) -> None:
+        """Add the weights of new boxes. `extend` calls this, and so does loading."""
+
+    def filler(self, example: Parse, backend: nn.Module | None) -> Filler:
+        """The head with which `MissingWord` fills the holes of parses like this one."""
+        if not isinstance(self, Fills):
+            raise FunctorialError(
+                f"{type(self).__name__} cannot fill holes: it lacks `read_holes` and `score_words`"
+            )
+        self._refuse_backend(backend)
+        return Filler()
+
+    def _refuse_backend(self, backend: nn.Module | None) -> None:
+        if backend is not None:
+            raise FunctorialError(f"{type(self).__name__} fills holes without a backend")
 
     @property
     def vocabulary(self) -> list[Box]:
@@ -47,13 +77,10 @@ class Functor(Configurable):
 
     def _add_block(self, boxes: list[Box]) -> None:
         if boxes:
-            self._grow(boxes)
+            with generator_lock:
+                self.grow(boxes)
             self._blocks.append(boxes)
             self._known.update(boxes)
-
-    def _grow(self, boxes: Sequence[Box]) -> None:
-        """Add the weights of new boxes."""
-        raise NotImplementedError
 
     def _rebuilt(self, settings: dict[str, Any]) -> Self:
         functor = super()._rebuilt(settings)

@@ -8,8 +8,10 @@ import numpy as np
 import torch
 
 from functorial.core.plan import Plan
+from functorial.saved import saved
 
 
+@saved("Semiring")
 class Semiring(NamedTuple):
     """What a contraction multiplies and adds with, which makes a category of matrices."""
 

@@ -8,8 +8,10 @@ import torch
 from torch import nn
 
 from functorial.errors import FunctorialError, brief, check_choice
+from functorial.saved import saved
 
 
+@saved("Configurable")
 class Configurable(nn.Module):
     """A module that is built from its constructor's arguments, and can be built again.
 

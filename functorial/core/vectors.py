@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from functorial.errors import FunctorialError, brief
+from functorial.saved import saved
 
 Floats = NDArray[np.float32]
 _FILE_SUFFIXES = {".txt", ".vec", ".tsv", ".gz", ".bin", ".zip"}
@@ -65,6 +66,7 @@ class Vectors:
         return f"<{type(self).__name__} of width {self.width}>"
 
 
+@saved("WordVectors")
 class WordVectors(Vectors):
     """A table of whole words."""
 
@@ -88,6 +90,7 @@ class WordVectors(Vectors):
         return {"words": self.words, "matrix": self.matrix}
 
 
+@saved("PieceVectors")
 class PieceVectors(Vectors):
     """The mean over a word's pieces. ``tokenizer`` is the JSON of a ``tokenizers.Tokenizer``."""
 
@@ -110,6 +113,7 @@ class PieceVectors(Vectors):
         return {"tokenizer": self.json, "matrix": self.matrix}
 
 
+@saved("EnglishVectors")
 class EnglishVectors(Vectors):
     """The vectors that ship with the English parser, so a saved model need only name them."""
 

@@ -20,7 +20,7 @@ from functorial.learn.explanation import Explanation, log_odds
 from functorial.learn.fillers import pool
 from functorial.learn.heads import Born, make_head
 from functorial.learn.ranking import Ranking
-from functorial.learn.reading import Attention, Reader
+from functorial.phrase.reading import Attention, Reader
 from functorial.syntax import Parse
 from functorial.syntax.grammar import check_rows
 
@@ -133,9 +133,9 @@ class Classifier(ClassifierMixin, Estimator):
     def _summed(self, functor: Any, parses: Sequence[Parse]) -> Tensor:
         """The head's scores. Those of an ambiguous text are of the mixture of its parses."""
         if not any(parse.analysis.others for parse in parses):
-            return self.backend_(functor, parses)
+            return self.backend_(functor.read(parses))
         readings = [(row, p) for row, own in enumerate(parses) for p in (own, *own.analysis.others)]
-        scores = self.backend_(functor, [p.coerced(self.output_) for _, p in readings])
+        scores = self.backend_(functor.read([p.coerced(self.output_) for _, p in readings]))
         weights = scores.new_tensor([p.analysis.weight for _, p in readings])
         joint, classes = scores.log_softmax(dim=1) + weights.log()[:, None], scores.shape[1]
         cells = np.add.outer([row * classes for row, _ in readings], np.arange(classes))
@@ -155,7 +155,7 @@ class Classifier(ClassifierMixin, Estimator):
         (parse,) = self._parses([text])
         if not isinstance(self.backend_, Reader):
             raise FunctorialError("only a model with a Transformer has attention")
-        return self.backend_.attention(self.functor_, parse)
+        return self.backend_.attention(self.functor_.read([parse]), parse)
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """For each row, the probability of each of ``classes_``."""

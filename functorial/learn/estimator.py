@@ -60,7 +60,7 @@ class Estimator(Settings):
 
         def vectors(functor: Any, parses: list[Parse]) -> Tensor:
             if isinstance(functor, PhraseFunctor):
-                return self.backend_.features(functor, parses)
+                return self.backend_.features(functor.read(parses))
             return functor.scaled(parses).values.reshape(len(parses), -1)
 
         def units(parses: list[Parse]) -> Any:

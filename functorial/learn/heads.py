@@ -1,19 +1,16 @@
 """Heads: from a functor's values to a task's outputs."""
 
-import math
-from collections.abc import Sequence
 from copy import deepcopy
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from functorial.core import Functor, NetworkFunctor
+from functorial.core import Functor, Meanings, NetworkFunctor
 from functorial.core.settings import Configurable
 from functorial.errors import FunctorialError, brief
-from functorial.learn.fillers import BornFiller, ContextFiller
-from functorial.learn.reading import MaskFiller, Reader
 from functorial.phrase import PhraseFunctor, Transformer
+from functorial.phrase.reading import Reader
 from functorial.syntax import Parse
 
 
@@ -42,8 +39,8 @@ class Born(Configurable):
             bias = -line.square()
         self.weight, self.bias = nn.Parameter(weight), nn.Parameter(bias)
 
-    def forward(self, functor: NetworkFunctor, parses: Sequence[Parse]) -> Tensor:
-        squares = functor.log_squares(parses)
+    def forward(self, meanings: Meanings) -> Tensor:
+        squares = meanings.log_weights
         features = squares.log_softmax(dim=1) if squares.shape[1] > 1 else squares
         if self.mixes:
             return (features[:, None] + self.weight).logsumexp(dim=2) + self.bias
@@ -63,11 +60,10 @@ class Value(Configurable):
             self.linear.weight.detach()[0] = torch.linspace(-1, 1, size)
             nn.init.zeros_(self.linear.bias)
 
-    def forward(self, functor: NetworkFunctor, parses: Sequence[Parse]) -> Tensor:
+    def forward(self, meanings: Meanings) -> Tensor:
         if self.linear is not None and self.linear.in_features > 1:
-            return self.linear(direction(functor, parses))
-        values, log_scale = functor.scaled(parses)
-        values = values.reshape(len(values), -1) * log_scale.exp()[:, None].to(values.real)
+            return self.linear(meanings.features)
+        values = meanings.values
         return values if self.linear is None else self.linear(values.real)
 
 
@@ -78,14 +74,8 @@ class Custom(Configurable):
         super().__init__(module=module)
         self.module = module
 
-    def forward(self, functor: NetworkFunctor, parses: Sequence[Parse]) -> Tensor:
-        return self.module(direction(functor, parses))
-
-
-def direction(functor: NetworkFunctor, parses: Sequence[Parse]) -> Tensor:
-    """The flat values at unit length; for amplitudes, the probabilities."""
-    values = nn.functional.normalize(functor.scaled(parses).values.reshape(len(parses), -1))
-    return values.abs().square() if values.is_complex() else values
+    def forward(self, meanings: Meanings) -> Tensor:
+        return self.module(meanings.features)
 
 
 def make_head(
@@ -93,7 +83,7 @@ def make_head(
 ) -> nn.Module:
     """The head with this many outputs, for a functor and an estimator's ``backend``."""
     if isinstance(functor, PhraseFunctor):
-        return _reader(Reader, functor, backend, outputs, mean=default is Value)
+        return Reader.using(backend, functor.width, outputs, mean=default is Value)
     if not isinstance(functor, NetworkFunctor) or isinstance(backend, Transformer):
         raise FunctorialError(
             f"{brief(backend)} cannot read {brief(functor)}; a Transformer reads a PhraseFunctor"
@@ -103,36 +93,6 @@ def make_head(
     if not isinstance(backend, nn.Module):
         raise FunctorialError(f"backend must be a torch module, not {brief(backend)}")
     head = Custom(deepcopy(backend)).to(functor.device, functor.dtype)
-    if (shape := head.eval()(functor, [example]).shape) != (1, outputs):
+    if (shape := head.eval()(functor.read([example])).shape) != (1, outputs):
         raise FunctorialError(f"the backend gives {shape[1:].numel()} outputs, not {outputs}")
     return head
-
-
-def make_filler(functor: Any, backend: Any, example: Parse) -> nn.Module:
-    """The head that scores the candidates for a hole."""
-    if isinstance(functor, PhraseFunctor):
-        return _reader(MaskFiller, functor, backend, functor.width, mean=False)
-    if backend is not None:
-        raise FunctorialError(f"{type(functor).__name__} fills holes without a backend")
-    size = int(functor.plan(example).sizes[-1])
-    if hasattr(functor, "probabilities"):
-        if functor.hardware is not None:
-            raise FunctorialError("holes are filled by exact simulation; leave the hardware out")
-        return BornFiller(size)
-    return ContextFiller(size, length=max(2.5, getattr(functor.ar, "rank", 0) ** 0.5 / 2))
-
-
-def _reader(
-    kind: type[Reader], functor: PhraseFunctor, backend: Any, outputs: int, mean: bool
-) -> Reader:
-    """A fitted model's ``backend_`` goes on whole if it fits the task, or else its Transformer."""
-    settings = {"size": functor.width, "outputs": outputs, "mean": mean}
-    if isinstance(backend, Reader):
-        if type(backend) is kind and settings.items() <= backend.get_params(deep=False).items():
-            return deepcopy(backend)
-        backend = backend.transformer
-    if backend is None:
-        backend = Transformer(width=functor.width, heads=math.gcd(functor.width, 4))
-    if not isinstance(backend, Transformer):
-        raise FunctorialError(f"phrases are read by a Transformer, not by {brief(backend)}")
-    return kind(deepcopy(backend), functor.width, outputs, mean)

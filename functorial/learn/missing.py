@@ -14,14 +14,14 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from functorial.core import Functor, noise
+from functorial.core.filler import ContextFiller
 from functorial.core.plan import Ints
 from functorial.errors import FunctorialError, RowError, map_rows
 from functorial.learn.candidates import Candidates, Choice, list_candidates
 from functorial.learn.corpus import put_aside, shards
 from functorial.learn.estimator import FEW, PREDICTION_BATCH, Estimator
 from functorial.learn.explanation import Explanation, log_odds
-from functorial.learn.fillers import ContextFiller, pool
-from functorial.learn.heads import make_filler
+from functorial.learn.fillers import pool
 from functorial.learn.questions import Example, Questions, divided
 from functorial.learn.ranking import Ranking
 from functorial.learn.settings import VALIDATE_FROM, Defaults
@@ -80,7 +80,7 @@ class MissingWord(Estimator):
             self.words_ = np.array(words, object)
             listed = (Box.word(w, type) for type, own in self.candidates_.items() for w in own)
             self._copy_functor(list(map(Parse.of, dict.fromkeys(chain(counts, listed)))))
-            head = make_filler(self.functor_, self.backend, examples[0].parse)
+            head = self.functor_.filler(examples[0].parse, self.backend)
             training, held_out = map(self._for_training, self._split(examples, random))
             self.temperature_ = 1.0
             rows = len(training) * rows // len(examples)

@@ -85,7 +85,7 @@ class Regressor(RegressorMixin, Estimator):
     def _loss(self, batch: Sequence[Any]) -> Tensor:
         parses, rows, weights = zip(*batch, strict=True)
         targets = np.array(rows)
-        values = self.backend_(self.functor_, parses).reshape(targets.shape)
+        values = self.backend_(self.functor_.read(parses)).reshape(targets.shape)
         if np.iscomplexobj(targets) and not values.is_complex():
             raise FunctorialError("the targets are complex, but the model's values are real")
         like = values.new_tensor
@@ -112,7 +112,11 @@ class Regressor(RegressorMixin, Estimator):
         return np.concatenate(self._in_parts(X, self._predict))
 
     def _predict(self, parses: list[Parse]) -> NDArray[Any]:
-        values = self._apply(self.backend_, parses).numpy() if parses else np.empty(0)
+        values = (
+            self._apply(lambda F, part: self.backend_(F.read(part)), parses).numpy()
+            if parses
+            else np.empty(0)
+        )
         for row in np.argwhere(~np.isfinite(values))[:1, 0].tolist():
             raise RowError(row, f"the value of {parses[row]!r} is too large for {values.dtype}")
         values = values if np.iscomplexobj(self.offset_) else values.real

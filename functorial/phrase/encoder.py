@@ -12,6 +12,7 @@ from torch import Tensor
 from functorial.core.settings import Configurable
 from functorial.core.vectors import pretrained
 from functorial.errors import FunctorialError
+from functorial.saved import saved
 from functorial.syntax import HOLE, Parse
 
 CACHED_NUMBERS = 500_000_000  # at two bytes each
@@ -26,6 +27,7 @@ def _shared(name: str) -> tuple[Any, Any, LRUCache[Any, Tensor]]:
     return tokenizer, model.requires_grad_(False), LRUCache(CACHED_NUMBERS, Tensor.numel)
 
 
+@saved("Encoder")
 class Encoder(Configurable):
     """A token's meaning is the mean of its pieces' last hidden states.
 

@@ -8,35 +8,24 @@ from zlib import crc32
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from functorial.core import Functor, noise, ragged
+from functorial.core import Functor, Hints, Recipe, Tokens, ragged
 from functorial.core.compiler import UNKNOWN_WORDS
 from functorial.core.embedding import Embedding
 from functorial.core.functor import as_batch
+from functorial.core.holes import Filler
+from functorial.core.meanings import SequenceMeanings
 from functorial.core.plan import Ints
 from functorial.core.vectors import as_setting
 from functorial.errors import FunctorialError, check_choice, check_count
 from functorial.phrase.layout import Phrasing, diagram_of, groups_of, stem_of, stop_list
-from functorial.phrase.meanings import Meanings
+from functorial.phrase.meanings import TokenMeanings
 from functorial.phrase.phrasing import PHRASINGS
+from functorial.phrase.reading import MaskFiller
+from functorial.saved import saved
 from functorial.syntax import HOLE, Box, Parse
 from functorial.syntax.types import UNIT
-
-
-class Phrases(NamedTuple):
-    """A batch of sequences, padded with zeros to one length of at least 1."""
-
-    values: Tensor
-    """[batch, length, width]"""
-    lengths: Ints
-    """[batch]: how many phrases each has."""
-    slots: Ints
-    """[tokens]: the phrase of each token that was summed, numbered through the padded batch."""
-    positions: Ints
-    """[tokens]: its position in its text."""
-    keys: Ints
-    """[batch]: a number that depends on the text alone, from which its dropout is chosen."""
 
 
 class _Layout(NamedTuple):
@@ -46,6 +35,7 @@ class _Layout(NamedTuple):
     key: int
 
 
+@saved("PhraseFunctor")
 class PhraseFunctor(Functor):
     """A word is a sequence of one vector, and a phrase box sums the sequence that enters it.
 
@@ -64,6 +54,14 @@ class PhraseFunctor(Functor):
     >>> F.phrases(parse), F(parse).shape
     ([['The', 'cat'], ['sat', 'on'], ['the', 'mat']], torch.Size([3, 8]))
     """
+
+    hints = Hints(
+        texts=Recipe(noise=0.12),
+        holes=Recipe(rate=0.003),
+        sequences=True,
+        masks_holes=True,
+        sampled_candidates=128,  # a step of masks has far fewer holes
+    )
 
     def __init__(
         self,
@@ -92,7 +90,7 @@ class PhraseFunctor(Functor):
         rate = 0.02 if vectors is None else 0.008  # less is left for a word's own vector to learn
         self.embedding = Embedding(width, 0.003, rate, vectors, 0.002, 3 * width**-0.5)
         self.embedding.grow([HOLE], torch.Generator().manual_seed(0))
-        self.meanings = None if meanings is None else Meanings(meanings, width)
+        self.meanings = None if meanings is None else TokenMeanings(meanings, width)
         self._layouts: WeakKeyDictionary[Parse, tuple[Any, _Layout]] = WeakKeyDictionary()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -111,7 +109,7 @@ class PhraseFunctor(Functor):
         tokens = {token for parse in parses for token in parse.tokens} - {HOLE}
         return {Box(self._form(token).lower(), UNIT) for token in tokens}
 
-    def _grow(self, boxes: Sequence[Box]) -> None:
+    def grow(self, boxes: Sequence[Box]) -> None:
         self.embedding.grow(box.name for box in boxes)
         self._forget()
 
@@ -145,12 +143,11 @@ class PhraseFunctor(Functor):
             return self._like.new_tensor([[i in group for i in inputs] for group in groups])
         if not parses:
             return []
-        values, lengths, *_ = self.padded(parses)
+        values, lengths, *_ = self.read(parses).tokens.padded()
         sequences = [row[:length] for row, length in zip(values, lengths, strict=True)]
         return sequences[0] if single else sequences
 
-    def padded(self, parses: Sequence[Parse], dropout: float = 0.0) -> Phrases:
-        """A batch's sequences as one tensor, each token dropped with the chance ``dropout``."""
+    def read(self, parses: Sequence[Parse]) -> SequenceMeanings:
         if self.embedding.remembered > len(self._known) + UNKNOWN_WORDS:
             self._forget()
         layouts = list(map(self._layout, parses))
@@ -161,13 +158,10 @@ class PhraseFunctor(Functor):
         if self.meanings is not None:
             summed = self._index(ragged.starts(sizes)[rows] + positions)
             vectors = vectors + self.meanings(parses).index_select(0, summed)
-        vectors = noise.dropout(vectors, keys[rows] + positions, dropout, whole_rows=True)
-        length = max(1, lengths.max())
-        slots = rows * length + phrases
-        sums = vectors.new_zeros(len(parses) * length, self.width).index_add(
-            0, self._index(slots), vectors
-        )
-        return Phrases(sums.view(len(parses), length, -1), lengths, slots, positions, keys)
+        return SequenceMeanings(Tokens(vectors, rows, positions, phrases, lengths, keys))
+
+    def filler(self, example: Parse, backend: nn.Module | None) -> Filler:
+        return MaskFiller.using(backend, self.width, self.width, mean=False)
 
     def embed(self, words: Sequence[str]) -> Tensor:
         """[words, width]: the vectors of words outside any sentence."""

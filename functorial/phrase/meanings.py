@@ -16,7 +16,7 @@ ENTRIES = 256  # how many of the entries of another functor's word are used
 SAMPLE = 256  # texts from which the meanings' mean and spread are taken
 
 
-class Meanings(nn.Module):
+class TokenMeanings(nn.Module):
     """A source of token vectors, standardised and mapped to ``width``.
 
     The source is an `Encoder`; another functor, whose words' tensors train along; or anything with

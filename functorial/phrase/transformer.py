@@ -9,9 +9,11 @@ from torch import Tensor, nn
 
 from functorial.core import noise
 from functorial.core.attention import SelfAttention
+from functorial.core.meanings import Phrases
+from functorial.core.randomness import seeded
 from functorial.core.settings import Configurable
 from functorial.errors import check_chance, check_choice, check_count
-from functorial.phrase.functor import Phrases
+from functorial.saved import saved
 
 EPSILON = 0.05  # of the norms: so large that a rare word's small vector is not blown up
 WINDOW = 512  # phrases that attend to each other, so that a long text takes linear time
@@ -19,6 +21,7 @@ REACH = 16  # phrases further apart than this have the same relative position
 POSITION_SIZE = 0.05  # of an entry of a position's vector, which should not drown a word's
 
 
+@saved("Transformer")
 class Transformer(Configurable):
     """A pre-norm encoder, the backend of a `PhraseFunctor`. Its first weights are always the same.
 
@@ -63,8 +66,7 @@ class Transformer(Configurable):
 
             return QuantumSelfAttention(width, heads, measured, score, circuit)
 
-        with torch.random.fork_rng(devices=[]):  # so that an estimator's seed decides its result
-            torch.default_generator.manual_seed(0)
+        with seeded(0):  # so that an estimator's seed decides its result
             count = check_count("layers", layers, least=0)
             self.layers = nn.ModuleList(_Layer(attend(), width) for _ in range(count))
             self.join = nn.Linear(2 * width, width) if positions == "concat" else None

@@ -2,23 +2,27 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from functorial.core import NetworkFunctor
-from functorial.core.contraction import FLOOR
 from functorial.core.functor import as_batch, basic_types
 from functorial.core.given import ByHand, Given
+from functorial.core.holes import Filler
+from functorial.core.meanings import FLOOR, Meanings
 from functorial.core.vectors import as_setting
 from functorial.errors import FunctorialError, check_choice, check_count
 from functorial.quantum.ansatze import ANSATZE, Ansatz
+from functorial.quantum.filler import BornFiller
 from functorial.quantum.hardware import Hardware, NoSurvivors
 from functorial.quantum.sentence import SentenceCircuit
 from functorial.quantum.words import Circuits
+from functorial.saved import saved
 from functorial.syntax import Box, Parse
 
 
@@ -33,6 +37,15 @@ class Report(NamedTuple):
     """The chance that a shot passes post-selection."""
 
 
+class Measured(Meanings):
+    """The frequencies of a device's outcomes, which say nothing of amplitudes."""
+
+    def __init__(self, frequencies: Tensor, shots: int | None) -> None:
+        super().__init__(frequencies)
+        self.log_weights = (frequencies + (0.5 / shots if shots else FLOOR)).log()
+
+
+@saved("CircuitFunctor")
 class CircuitFunctor(NetworkFunctor):
     """Some qubits for each basic type, and a circuit for each word. Its values are amplitudes.
 
@@ -77,6 +90,7 @@ class CircuitFunctor(NetworkFunctor):
         super().__init__(
             circuits, ob=ob, ar=ar, ansatz=ansatz, layers=layers, vectors=vectors, hardware=hardware
         )
+        self.hardware = hardware
 
     @property
     def hardware(self) -> Hardware | None:
@@ -86,6 +100,7 @@ class CircuitFunctor(NetworkFunctor):
     @hardware.setter
     def hardware(self, hardware: Hardware | None) -> None:
         self._settings["hardware"] = hardware
+        self.hints = replace(self.hints, gradients=hardware is None)
 
     def get_extra_state(self) -> dict[str, Any]:
         state = super().get_extra_state()
@@ -113,12 +128,17 @@ class CircuitFunctor(NetworkFunctor):
         result = weights / totals.view(-1, *[1] * (weights.dim() - 1))
         return result[0] if single else result
 
-    def log_squares(self, parses: Sequence[Parse]) -> Tensor:
+    def read(self, parses: Sequence[Parse]) -> Meanings:
         if self.hardware is None:
-            return super().log_squares(parses)
+            return super().read(parses)
         weights = self._measure(parses, self.hardware, lenient=self.training)
-        floor = 0.5 / self.hardware.shots if self.hardware.shots else FLOOR
-        return (weights.reshape(len(parses), -1) + floor).log()
+        return Measured(weights.reshape(len(parses), -1), self.hardware.shots)
+
+    def filler(self, example: Parse, backend: nn.Module | None) -> Filler:
+        self._refuse_backend(backend)
+        if self.hardware is not None:
+            raise FunctorialError("holes are filled by exact simulation; leave the hardware out")
+        return BornFiller(int(self.plan(example).sizes[-1]))
 
     def _measure(self, parses: Sequence[Parse], hardware: Hardware, lenient: bool) -> Tensor:
         rows = []

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 import pennylane as qml
-import torch
 
+from functorial.core.randomness import draw_seed
 from functorial.errors import FunctorialError, brief, check_count
 from functorial.quantum.sentence import SentenceCircuit
+from functorial.saved import saved
 
 # The widest state, and density matrix, that the named simulators are asked to hold.
 MAX_QUBITS = {"default.qubit": 28, "lightning.qubit": 28, "default.mixed": 14}
@@ -19,6 +20,7 @@ class NoSurvivors(FunctorialError):
     """Post-selection discarded every shot."""
 
 
+@saved("Hardware")
 @dataclass(frozen=True)
 class Hardware:
     """Where circuits run.
@@ -50,7 +52,7 @@ class Hardware:
                     f"this circuit has {qubits} qubits, and {device} is limited to "
                     f"{MAX_QUBITS[device]}; the functor itself simulates any length exactly"
                 )
-            seed = {"seed": int(torch.randint(2**31, ()))} if device in MAX_QUBITS else {}
+            seed = {"seed": draw_seed()} if device in MAX_QUBITS else {}
             try:
                 device = qml.device(device, wires=max(qubits, 1), **seed)
             except qml.exceptions.DeviceError as error:

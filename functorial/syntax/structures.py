@@ -19,6 +19,7 @@ from typing import Any
 
 from cachetools import LRUCache
 
+from functorial.saved import saved
 from functorial.syntax.box import HOLE, Box
 from functorial.syntax.parse import Parse
 from functorial.syntax.types import UNIT, Type
@@ -36,6 +37,7 @@ def skeleton(parse: Parse) -> Parse:
     return parse.worded(repeat(HOLE))
 
 
+@saved("Structures")
 @dataclass(frozen=True)
 class Structures:
     """``counts`` has (label, neighbour, rule, count) rows, ``lengths`` counts the sentences by

@@ -11,6 +11,7 @@ from functorial.core import Network, NetworkFunctor
 from functorial.core.functor import as_batch, basic_types
 from functorial.core.given import ByHand
 from functorial.errors import FunctorialError, check_count
+from functorial.saved import saved
 from functorial.syntax import Box
 from functorial.syntax.box import BLANK, STRUCTURAL
 from functorial.tensor.given import GivenTensors
@@ -43,6 +44,7 @@ class _Doubled(GivenTensors):
         return torch.outer(pure, pure.conj()).flatten()
 
 
+@saved("DensityFunctor")
 class DensityFunctor(NetworkFunctor):
     """A dimension for each basic type, and for each word a density matrix or a pure vector.
 

@@ -1,6 +1,8 @@
 """The functor into vector spaces, with the tensor product."""
 
 from collections.abc import Mapping
+from copy import deepcopy
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,7 @@ from functorial.core.given import ByHand
 from functorial.core.interpreter import NUMBERS, SEMIRINGS, Semiring
 from functorial.core.vectors import as_setting
 from functorial.errors import FunctorialError, check_choice, check_count, listing
+from functorial.saved import saved
 from functorial.syntax import Box, Type
 from functorial.tensor.forms import FORMS
 from functorial.tensor.given import GivenTensors
@@ -20,6 +23,7 @@ from functorial.tensor.networks import EncodingNetwork
 from functorial.tensor.positive import Positive
 
 
+@saved("TensorFunctor")
 class TensorFunctor(NetworkFunctor):
     """A dimension for each basic type, and a tensor for each word.
 
@@ -83,6 +87,25 @@ class TensorFunctor(NetworkFunctor):
             semiring=semiring,
         )
         self.semiring = ring
+
+    def positive(self, chain: Type, closed: bool) -> "TensorFunctor":
+        """The functor that a language model trains: a copy with `Positive` tensors, in which the
+        type ``chain`` is as wide as any. One that has that type already is copied as it is."""
+        settings = self.get_params(deep=False)
+        ob, ar, rank = settings.pop("ob"), settings.pop("ar"), settings.pop("rank")
+        if not isinstance(ar, Positive | None):
+            raise FunctorialError(
+                "a language model learns non-negative tensors, so it needs a TensorFunctor whose "
+                "ar is not given, or is Positive"
+            )
+        if chain in ob:
+            return deepcopy(self)
+        defaults = TensorFunctor(ob).get_params(deep=False)
+        if unused := [name for name, value in settings.items() if value != defaults[name]]:
+            raise FunctorialError(f"a language model cannot use the functor's {listing(unused)}")
+        widest = max(int(np.prod(size)) for size in ob.values())
+        ar = replace(ar or Positive(rank), closed=closed)
+        return TensorFunctor(ob | {str(chain): widest}, ar).to(self._like)
 
     def words(self, type: str) -> list[str]:
         """The known words of a type, in the order of the rows of its `matrix`."""

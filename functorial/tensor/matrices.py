@@ -12,6 +12,7 @@ unseen type is the copy tensor plus its vector.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from math import prod
 from typing import Any
 
@@ -19,7 +20,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from functorial.core import Arrows, Network, ragged
+from functorial.core import Arrows, Hints, Network, Recipe, ragged
 from functorial.core.arrows import Dims
 from functorial.core.embedding import Embedding
 from functorial.core.memory import shortfall
@@ -32,12 +33,14 @@ from functorial.tensor.forms import FORMS, copy_positions
 CHUNK = 8  # tensors of all sizes share a table by taking whole rows of this width
 REMEDY = "factorise it with form='cp' or 'spider', or choose smaller dimensions"
 SPREAD = 0.003  # of new weights: enough to break the copy tensor's symmetry
+HOLES = Recipe(least_steps=600, least_rate=0.05, prior=0.25, noise=0.15)
 
 
 class EncodingMatrices(Arrows):
     """The default arrow map. A box of over ``max_dense`` entries is factorised in its ``form``."""
 
     learning_rate = 0.001
+    hints = Hints(holes=HOLES, few_holes=replace(HOLES, least_rate=0.1))
 
     def __init__(
         self, dims: Dims, form: str, rank: int | None, max_dense: int, vectors: Any

@@ -9,13 +9,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from functorial.core import Arrows, Network, ragged
+from functorial.core import Arrows, Hints, Network, Recipe, ragged
 from functorial.core.arrows import Dims
 from functorial.core.embedding import Embedding
 from functorial.core.plan import Ints
 from functorial.core.table import MISSING, Table
 from functorial.core.vectors import as_setting
 from functorial.errors import check_count
+from functorial.saved import saved
 from functorial.syntax import Box
 from functorial.tensor.forms import copy_positions
 from functorial.tensor.roles import Roles, roles
@@ -23,6 +24,7 @@ from functorial.tensor.roles import Roles, roles
 WORD = -1  # in an address, in place of a role's shape
 SPREAD = 0.007  # of a role's first weights; equal roles could not tell a subject from an object
 LEAK, GAIN = 0.003, 30  # a positive matrix's first off-diagonal entries, and how fast they move
+HOLES = Recipe(epochs=14, least_rate=0.003, dropout=0.35, anneal=True)
 
 
 class Factorised(Arrows):
@@ -108,6 +110,8 @@ class Factorised(Arrows):
 class Encoded(Factorised):
     """A word's vector departs from 1 by its embedding, its type's, and a hidden layer of both."""
 
+    hints = Hints(Recipe(noise=0.25), Recipe(least_rate=0.003), HOLES, HOLES)
+
     def __init__(self, dims: Dims, settings: "EncodingNetwork") -> None:
         super().__init__(dims, settings.rank)
         self.positive = settings.positive
@@ -147,6 +151,7 @@ class Encoded(Factorised):
         return identities + weights
 
 
+@saved("EncodingNetwork")
 @dataclass(frozen=True)
 class EncodingNetwork:
     """An ``ar`` for `TensorFunctor` whose weights are shared between words and between types.

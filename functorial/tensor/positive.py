@@ -12,6 +12,7 @@ from functorial.core import Arrows, ragged
 from functorial.core.arrows import Dims
 from functorial.core.plan import Ints
 from functorial.core.table import MISSING, Table
+from functorial.saved import saved
 from functorial.syntax import HOLE, Box
 from functorial.syntax.box import STRUCTURAL
 from functorial.tensor.networks import Factorised
@@ -109,6 +110,7 @@ def _is_fixed(box: Box) -> bool:
     return bool(box.dom) or box.name in STRUCTURAL
 
 
+@saved("Positive")
 @dataclass(frozen=True)
 class Positive:
     """The ``ar`` of a `LanguageModel`.

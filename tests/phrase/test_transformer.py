@@ -68,7 +68,7 @@ def test_a_long_text_is_read_in_windows(attention, monkeypatch):
     words = " ".join(X).split()[:11]
 
     def states(*texts):
-        return clf.backend_.read(clf.functor_, list(map(clf.grammar_.parse_tokens, texts)))[0]
+        return clf.backend_.read(clf.functor_.read(list(map(clf.grammar_.parse_tokens, texts))))[0]
 
     parts = torch.cat([states(words[i : i + 4])[0] for i in (0, 4, 8)])
     monkeypatch.setattr(transformer, "WINDOW", 4)

@@ -1,22 +1,24 @@
 """The heads that read a sequence of phrases with a Transformer."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol, Self
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from functorial.core.holes import Choices, Filler, Holes, Scores, holes_by_type
+from functorial.core.meanings import Meanings, Phrases
 from functorial.core.settings import Configurable
-from functorial.errors import FunctorialError
-from functorial.learn.fillers import Holes, Scores
-from functorial.phrase import PhraseFunctor, Transformer
-from functorial.phrase.functor import Phrases
-from functorial.phrase.transformer import WINDOW
+from functorial.errors import FunctorialError, brief
+from functorial.phrase.transformer import WINDOW, Transformer
 from functorial.plots import Plottable, figure
-from functorial.syntax import HOLE, Box, Parse, Type
+from functorial.saved import saved
+from functorial.syntax import HOLE, Parse
 
 USUAL_LENGTH = 16
 
@@ -42,6 +44,7 @@ class Attention(Plottable):
         return picture
 
 
+@saved("Reader")
 class Reader(Configurable):
     """A Transformer over phrases of size ``size``, and a linear map of their pooled states."""
 
@@ -54,59 +57,90 @@ class Reader(Configurable):
         self.inward = nn.Identity() if size == width else nn.Linear(size, width, bias=False)
         self.outward = nn.Linear(width, outputs)
 
+    @classmethod
+    def using(cls, backend: nn.Module | None, size: int, outputs: int, mean: bool) -> Self:
+        """A reader from an estimator's ``backend``. A fitted model's goes on whole if it fits
+        the task, and otherwise its Transformer does."""
+        if isinstance(backend, Reader):
+            settings = {"size": size, "outputs": outputs, "mean": mean}
+            if type(backend) is cls and settings.items() <= backend.get_params(deep=False).items():
+                return deepcopy(backend)
+            backend = backend.transformer
+        if backend is None:
+            backend = Transformer(width=size, heads=math.gcd(size, 4))
+        if not isinstance(backend, Transformer):
+            raise FunctorialError(f"phrases are read by a Transformer, not by {brief(backend)}")
+        return cls(deepcopy(backend), size, outputs, mean)
+
     def read(
-        self, functor: PhraseFunctor, parses: Sequence[Parse], attention: list[Tensor] | None = None
+        self, meanings: Meanings, attention: list[Tensor] | None = None
     ) -> tuple[Tensor, Phrases]:
-        phrases = functor.padded(parses, self.transformer.dropout if self.training else 0)
+        """The [batch, length, width] states of the phrases, and the phrases."""
+        assert meanings.tokens is not None
+        phrases = meanings.tokens.padded(self.transformer.dropout if self.training else 0)
         phrases = phrases._replace(values=self.inward(phrases.values))
         return self.transformer(phrases, attention), phrases
 
-    def features(self, functor: PhraseFunctor, parses: Sequence[Parse]) -> Tensor:
+    def features(self, meanings: Meanings) -> Tensor:
         """The sum of the phrases' states, over the square root of the number of tokens, so that
         evidence adds up. With ``mean``, a long text is scaled as one of `USUAL_LENGTH` tokens."""
-        states, phrases = self.read(functor, parses)
+        states, phrases = self.read(meanings)
         length = states.shape[1]
-        tokens = np.bincount(phrases.slots // length, minlength=len(parses)).clip(min=1)
+        tokens = np.bincount(phrases.slots // length, minlength=len(states)).clip(min=1)
         divisor = np.maximum(tokens**0.5, self.mean * tokens / USUAL_LENGTH**0.5)
         weights = (np.arange(length) < phrases.lengths[:, None]) / divisor[:, None]
         return (torch.as_tensor(weights).to(states)[:, None] @ states).squeeze(1)
 
-    def forward(self, functor: PhraseFunctor, parses: Sequence[Parse]) -> Tensor:
-        return self.outward(self.features(functor, parses))
+    def forward(self, meanings: Meanings) -> Tensor:
+        return self.outward(self.features(meanings))
 
     @torch.no_grad()
-    def attention(self, functor: PhraseFunctor, parse: Parse) -> Attention:
+    def attention(self, meanings: Meanings, parse: Parse) -> Attention:
+        """That between the phrases of one parse, given its meanings."""
+        tokens = meanings.tokens
+        assert tokens is not None
+        phrases: list[list[str]] = [[] for _ in range(max(1, tokens.lengths[0]))]
+        for phrase, position in zip(tokens.phrases, tokens.positions, strict=True):
+            phrases[phrase].append(parse.tokens[position])
+        names = [" ".join(phrase) for phrase in phrases]
         layers: list[Tensor] = []
-        names = [" ".join(phrase) for phrase in functor.phrases(parse)] or [""]
         if len(names) > WINDOW:
             raise FunctorialError(f"attention shows up to {WINDOW} phrases, not {len(names):,}")
-        self.read(functor, [parse], layers)
+        self.read(meanings, layers)
         weights = torch.cat(layers) if layers else torch.eye(len(names))[None, None]
         return Attention(names, weights.cpu().numpy())
 
 
-class MaskFiller(Reader):
+class Embeds(Protocol):
+    """A functor into sequences, whose words also have vectors outside any sentence."""
+
+    def read(self, parses: Sequence[Parse]) -> Meanings: ...
+
+    def embed(self, words: Sequence[str]) -> Tensor: ...
+
+
+@saved("MaskFiller")
+class MaskFiller(Reader, Filler):
     """Puts a mask token in the hole, and compares its state with the candidates' vectors."""
 
     def forward(  # type: ignore[override]
         self,
-        functor: PhraseFunctor,
+        functor: Embeds,
         parses: Sequence[Parse],
         holes: Holes,
-        candidates: Mapping[Type, Sequence[Box]],
+        candidates: Choices,
     ) -> Scores:
         masked = [parses[row].replaced(position, HOLE) for row, position in holes]
-        states, phrases = self.read(functor, masked)
+        states, phrases = self.read(functor.read(masked))
         tokens = np.array([parse.tokens.index(HOLE) for parse in masked])
         slots = phrases.slots[phrases.positions == tokens[phrases.slots // states.shape[1]]]
         queries = self.outward(
             nn.functional.layer_norm(states.flatten(0, 1)[slots], states.shape[2:])
         )
-        types = [parses[row].boxes[position].cod for row, position in holes]
+        by_type = holes_by_type(parses, holes, candidates)
         words = functor.embed([box.name for boxes in candidates.values() for box in boxes])
         matrices = words.split([len(boxes) for boxes in candidates.values()])
         scores: Scores = {}
         for type, matrix in zip(candidates, matrices, strict=True):
-            which = np.flatnonzero([own == type for own in types])
-            scores[type] = which, queries[which] @ matrix.T
+            scores[type] = by_type[type], queries[by_type[type]] @ matrix.T
         return scores

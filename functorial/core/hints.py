@@ -1,0 +1,55 @@
+"""What a functor tells the training loop about itself, so that the loop knows none by name."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to train, wherever an estimator's own settings leave the choice open."""
+
+    epochs: int = 20
+    least_steps: int = 300
+    """Small data get as many more epochs as it takes to reach this."""
+    batch_size: int = 64
+    rate: float | None = None
+    """One learning rate for all weights. By default each module has its ``learning_rate``."""
+    least_rate: float | None = None
+    """The least learning rate of the words' weights."""
+    prior: float = 0.0
+    """The penalty on squared weights, which is divided by the number of targets."""
+    noise: float = 0.0
+    """The size of the Gaussian noise on the rows of each `Table`."""
+    dropout: float = 0.0
+    """The chance of dropping an entry of each `Embedding`."""
+    anneal: bool = False
+    """Whether to run every epoch, where stopping early would leave the weights noisy."""
+
+
+TOY = Recipe(least_rate=0.02)
+"""A corpus of a few lines is to be fitted exactly, which takes long steps."""
+
+
+@dataclass(frozen=True)
+class Hints:
+    """A functor's recipes, and the facts about it that tasks act on.
+
+    >>> Hints(texts=Recipe(rate=0.01)).texts.epochs
+    20
+    """
+
+    texts: Recipe = Recipe()
+    """For a target for each text, as in classification."""
+    few_texts: Recipe = TOY
+    holes: Recipe = Recipe()
+    """For missing words."""
+    few_holes: Recipe = TOY
+    gradients: bool = True
+    """Whether its values can be differentiated. Otherwise SPSA trains it."""
+    sequences: bool = False
+    """Whether its values are sequences, which a Transformer reads in batches of like length."""
+    typed_holes: bool = True
+    """Whether a hole's candidates are the words seen at its type, and not all words."""
+    masks_holes: bool = False
+    """Whether it reads a text anew for each hole, where others find all contexts in one pass."""
+    sampled_candidates: int = 1024
+    """How many common candidates, and as many rare ones, a training step scores."""
