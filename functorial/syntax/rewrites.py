@@ -11,6 +11,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
+from unicodedata import category
 
 from functorial.errors import check_choice
 from functorial.syntax.adapters import as_grammar
@@ -58,7 +59,22 @@ def _adverb(word: str, cod: Type) -> Groups:
     return [(0, 3)] if cod == "n.r s s.l n" else []
 
 
+def _punctuation(word: str, cod: Type) -> Groups:
+    n = len(cod.atoms) // 2
+    left, right = Type.of(cod.atoms[:n]), Type.of(cod.atoms[n:])
+    modifies = cod in (right.r @ right, left @ left.l)
+    return [(i, 2 * n - 1 - i) for i in range(n)] if modifies and _is_mark(word) else []
+
+
+def _is_mark(word: str) -> bool:
+    """Whether a token is punctuation. An emoticon, which mixes its marks, is not."""
+    if len(set(word)) != 1:
+        return set(word) == {"?", "!"}
+    return word[0] == "`" or (category(word[0]).startswith("P") and word[0] not in "#%&*/@_§")
+
+
 RULES: dict[str, Callable[[str, Type], Groups]] = {
+    "punctuation": _punctuation,
     "determiner": _determiner,
     "auxiliary": _auxiliary,
     "coordination": _coordination,

@@ -5,7 +5,7 @@ import pytest
 from lambeq import Rewriter
 from lambeq.backend import grammar as lambeq
 
-from functorial import FunctorialError, Grammar
+from functorial import FunctorialError, Grammar, Parse
 from functorial.syntax import as_parse
 from functorial.syntax.rewrites import Rewritten, rewrite
 
@@ -96,7 +96,7 @@ def test_an_unknown_rule_is_named():
 def test_rewritten_english_keeps_its_trees():
     text = "The cats and the dogs don't bite. A relief!"
     plain, (rewritten,) = Grammar.load("english").parse(text), Rewritten().parse_all([text])
-    assert rewritten.words == ("cats", "dogs", "n't", "bite", ".", "relief", "!")
+    assert rewritten.words == ("cats", "dogs", "n't", "bite", "relief")
     assert (rewritten.cod, rewritten.tree) == ("s", plain.tree)
 
 
@@ -104,3 +104,27 @@ def test_a_rewritten_grammar_is_rebuilt_from_its_description():
     grammar = Rewritten(LEXICON, "determiner")
     rebuilt = Rewritten.from_description(json.loads(json.dumps(grammar.describe())))
     assert rebuilt.parse("the cats will nap").words == ("cats", "will", "nap")
+
+
+@pytest.mark.parametrize("mark", [".", "?!", "...", "”", "。", "--"])
+def test_punctuation_becomes_a_wire(mark):
+    after = Parse(["cats", "nap", mark], ["n", "n.r s", "s.r s"], [(0, 1), (2, 3)])
+    before = Parse([mark, "cats", "nap"], ["n n.l", "n", "n.r s"], [(1, 2), (0, 3)])
+    inside = Parse(["cats", "nap", mark], ["n", "n.r s", ADVERB], [(2, 3), (1, 4), (0, 5)])
+    for parse in after, before, inside:
+        assert rewrite(parse, "punctuation") == LEXICON.parse("cats nap")
+
+
+@pytest.mark.parametrize(
+    ("word", "type"), [(":(", "s.r s"), ("%", "s.r s"), ("___", "s.r s"), (";", "s.r n")]
+)
+def test_marks_that_say_something_stay(word, type):
+    parse = Parse(["cats", "nap", word], ["n", "n.r s", type], [(0, 1), (2, 3)])
+    assert rewrite(parse, "punctuation") == parse
+
+
+def test_a_grammar_saved_without_a_rule_stays_without_it():
+    rules = ["determiner", "auxiliary", "coordination", "relative_pronoun", "adverb"]
+    saved = Grammar.from_description(Rewritten().describe() | {"rules": rules})
+    assert saved.parse("The cat naps.").words == ("cat", "naps", ".")
+    assert Rewritten().parse("The cat naps.").words == ("cat", "naps")
