@@ -20,6 +20,8 @@ def to_parse(text: str, sentences: Sequence[Sentence]) -> Parse:
 class Document(Analysis):
     """An analysis whose layers are put together when first asked for, to keep a corpus small."""
 
+    language = "en"
+
     def __init__(self, text: str, sentences: tuple[Sentence, ...]) -> None:
         self.text, self.sentences = text, sentences
 

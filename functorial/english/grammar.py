@@ -53,6 +53,7 @@ class English(Grammar):
     """
 
     folder: Path
+    language = "en"
 
     def __init__(
         self,

@@ -51,6 +51,8 @@ def parse_rows(
 ) -> list[Any]:
     """A parse for each text or diagram. With ``skip``, None for a row that has none.
 
+    A string is always a text for the grammar, even if it looks like a tree.
+
     ``prepare`` edits each text beforehand, and messages number the rows from ``first``.
     """
     rows = check_rows(rows)
@@ -64,7 +66,9 @@ def parse_rows(
             raise RowError(first + row, error) from None
 
     def read(row: Any) -> Parse | str:
-        return as_parse(row) if is_diagram(row) else prepare(check_text(row))
+        if is_diagram(row) and not isinstance(row, str):
+            return as_parse(row)
+        return prepare(check_text(row))
 
     rows = [attempt(read, row) for row in range(len(rows))]
     texts = [row for row, value in enumerate(rows) if isinstance(value, str)]

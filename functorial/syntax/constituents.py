@@ -8,7 +8,8 @@ and so is a word with those on its right.
 from collections import defaultdict
 from itertools import accumulate
 
-from functorial.syntax.parse import Parse, Span
+from functorial.syntax.parse import Parse
+from functorial.syntax.spans import Span
 from functorial.syntax.types import Type
 
 _LABELS = {"n": "NP", "s": "S", "p": "PP", "n.r s": "VP"}

@@ -42,6 +42,8 @@ class Grammar:
 
     folder: Path | None = None
     """Where `load` found it."""
+    language: str | None = None
+    """The language of its parses, as a code such as "en", if it is for one language."""
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         return super().__new__(_class_of("lexicon") if cls is Grammar else cls)

@@ -17,6 +17,7 @@ from functorial.syntax.box import HOLE, Box
 from functorial.syntax.categorial import derivations
 from functorial.syntax.ccg import Category
 from functorial.syntax.grammar import Grammar, check_text
+from functorial.syntax.languages import language_code
 from functorial.syntax.parse import Parse
 from functorial.syntax.pregroup import reductions, remainder
 from functorial.syntax.types import Type
@@ -33,6 +34,7 @@ class Lexicon(Grammar):
     ``words`` gives each word an entry, a list of them, or a dict of them with positive weights.
     A text must reduce to ``sentence``: one type or category, or the first of several that fits.
     A parse weighs the product of its entries' weights, and `parse` gives the heaviest.
+    ``language`` is a code such as "it", which keeps English word vectors from another language.
 
     >>> ccg = Grammar({"cats": "NP", "fish": "NP", "eat": [r"(S\NP)/NP", r"S\NP"]})
     >>> ccg.parse("Cats eat fish.").types
@@ -40,10 +42,14 @@ class Lexicon(Grammar):
     """
 
     def __init__(
-        self, words: Mapping[str, Any], sentence: str | Sequence[str] | None = None
+        self,
+        words: Mapping[str, Any],
+        sentence: str | Sequence[str] | None = None,
+        language: str | None = None,
     ) -> None:
         if not isinstance(words, Mapping) or not words:
             raise FunctorialError(f"a lexicon maps words to their types; got {brief(words)}")
+        self.language = None if language is None else language_code(language)
         listed = {word: _weighted(word, entries) for word, entries in words.items()}
         ccg = any("/" in entry or "\\" in entry for row in listed.values() for entry in row)
         self.formalism = "ccg" if ccg else "pregroup"
@@ -113,7 +119,7 @@ class Lexicon(Grammar):
         entries = tuple(map(self._choices.__getitem__, words))
         if found := _structures(entries, self.sentence, k):
             total = found[0][0] + log(sum(exp(weight - found[0][0]) for weight, _ in found))
-            return [_fill(structure, words, weight - total) for weight, structure in found]
+            return [self._fill(structure, words, weight - total) for weight, structure in found]
         firsts = [row[0][0] for row in entries]
         left = "" if self.formalism == "ccg" else f", which leave {brief(remainder(firsts))}"
         raise FunctorialError(
@@ -143,7 +149,7 @@ class Lexicon(Grammar):
                 word: {str(entry): n / sum(row.values()) for entry, n in row.items()}
                 for word, row in uses.items()
             }
-            grammar = Lexicon(shares, list(map(str, self.sentence)))
+            grammar = Lexicon(shares, list(map(str, self.sentence)), self.language)
         return grammar
 
     def rivals(self, parse: Parse) -> dict[int, list[Parse]]:
@@ -155,10 +161,19 @@ class Lexicon(Grammar):
         holes = (words.index(HOLE),) if HOLE in words else range(len(words))
         for i, options in _options(entries, holes, self._choices[HOLE], self.sentence, k).items():
             masked = (*words[:i], HOLE, *words[i + 1 :])
-            weights = {_fill(structure, masked): weight for weight, structure in options}
+            weights = {
+                structure.worded(masked, structure.analysis): weight
+                for weight, structure in options
+            }
             base = weights.pop(parse.replaced(i, HOLE), options[0][0])
-            rivals[i] = [_fill(rival, masked, weight - base) for rival, weight in weights.items()]
+            rivals[i] = [self._fill(p, masked, weight - base) for p, weight in weights.items()]
         return rivals
+
+    def _fill(self, structure: Parse, words: Sequence[str], log_weight: float) -> Parse:
+        analysis = structure.analysis
+        if log_weight or self.language:  # otherwise texts share their structure's analysis
+            analysis = replace(analysis, weight=exp(log_weight), language=self.language)
+        return structure.worded(words, analysis)
 
     @property
     def entries(self) -> list[Box]:
@@ -170,15 +185,16 @@ class Lexicon(Grammar):
 
     @classmethod
     def from_description(cls, data: Mapping[str, Any]) -> Grammar:
-        if stray := data.keys() - {"kind", "words", "sentence"}:
+        if stray := data.keys() - {"kind", "words", "sentence", "language"}:
             raise FunctorialError(
                 f"list words under [words], not above it: {listing(sorted(stray))}"
             )
-        return cls(data.get("words", {}), data.get("sentence"))
+        return cls(data.get("words", {}), data.get("sentence"), data.get("language"))
 
     def describe(self) -> dict[str, Any]:
         words = {word: {str(e): w for e, w in row.items()} for word, row in self.words.items()}
-        return {"kind": "lexicon", "words": words, "sentence": list(map(str, self.sentence))}
+        sentence = list(map(str, self.sentence))
+        return {"kind": "lexicon", "words": words, "sentence": sentence, "language": self.language}
 
     def __repr__(self) -> str:
         return f"<Grammar: a {self.formalism} lexicon of {len(self.words)} words>"
@@ -225,13 +241,6 @@ def _options(
     for i, entry in product(holes, possible):
         options[i] += _structures((*entries[:i], (entry,), *entries[i + 1 :]), targets, k)
     return {i: found for i, found in options.items() if len(found) > 1}
-
-
-def _fill(structure: Parse, words: Sequence[str], log_weight: float = 0.0) -> Parse:
-    analysis = structure.analysis
-    return structure.worded(
-        words, replace(analysis, weight=exp(log_weight)) if log_weight else analysis
-    )
 
 
 def _entries_of(parse: Parse) -> Sequence[Any]:

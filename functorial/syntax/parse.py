@@ -15,13 +15,12 @@ from typing import TYPE_CHECKING, Any
 
 from functorial.errors import FunctorialError, brief
 from functorial.syntax.box import COERCE, HOLE, MERGE, Box
+from functorial.syntax.languages import common_language
+from functorial.syntax.spans import Span, to_nltk
 from functorial.syntax.types import SENTENCE, UNIT, Type
 
 if TYPE_CHECKING:
     from functorial.syntax.ccg import Derivation
-
-Span = tuple[str, int, int]
-"""A constituent: its label, its first token, and one past its last."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +42,13 @@ class Analysis:
     """This parse's probability among those of its text."""
     others: Sequence[Parse] = ()
     """The text's other parses, where it is ambiguous."""
+    language: str | None = None
+    """The text's language, as a code such as "en", or "und" if it could be any."""
+
+
+def _language_of(*parses: Parse) -> Analysis:
+    """The analysis of a diagram made from these, which keeps only their language."""
+    return Analysis(language=common_language(parse.language for parse in parses))
 
 
 def _found(name: str, description: str) -> Any:
@@ -157,6 +163,11 @@ class Parse:
         """The text's tokens: its words, unless the grammar or a rewrite dropped some."""
         return self.words if self.analysis.tokens is None else self.analysis.tokens
 
+    @property
+    def language(self) -> str | None:
+        """The text's language, as a code such as "en"; None if its grammar does not say."""
+        return self.analysis.language
+
     offsets = _found("offsets", "token offsets")
     tags = _found("tags", "part-of-speech tags")
     heads = _found("heads", "dependency heads")
@@ -177,8 +188,6 @@ class Parse:
     @property
     def tree(self) -> Any:
         """The constituency tree, as an ``nltk.Tree``."""
-        from functorial.syntax.trees import to_nltk
-
         return to_nltk(self.tokens, self.analysis.tags, self.constituents)
 
     @property
@@ -203,20 +212,29 @@ class Parse:
             for token in self.tokens
         ]
 
-    def worded(self, words: Iterable[str], analysis: Analysis = Analysis()) -> Parse:
+    def worded(self, words: Iterable[str], analysis: Analysis | None = None) -> Parse:
         """The same diagram with these words, in turn, in place of its own."""
         names, word = iter(words), Box.word
         boxes = [word(next(names), box.cod) if box.kind == "word" else box for box in self.boxes]
+        analysis = analysis or _language_of(self)
         return Parse.unchecked(tuple(boxes), self.ends, self.dom, self.cod, analysis)
 
     def replaced(self, position: int, word: str) -> Parse:
-        """The same diagram and constituents, with another name on the box at ``position``."""
+        """The same diagram, tags and trees, with another name on the box at ``position``."""
         boxes, tokens = list(self.boxes), self.analysis.tokens
         boxes[position] = boxes[position]._replace(name=word)
         if tokens is not None:
             pairs = zip(tokens, self.alignment(), strict=True)
             tokens = tuple([word if i == position else token for token, i in pairs])
-        analysis = Analysis(tokens, constituents=self.analysis.constituents)
+        found = self.analysis
+        analysis = Analysis(
+            tokens,
+            tags=found.tags,
+            heads=found.heads,
+            relations=found.relations,
+            constituents=found.constituents,
+            language=found.language,
+        )
         return Parse.unchecked(tuple(boxes), self.ends, self.dom, self.cod, analysis)
 
     def opened(self, position: int) -> Parse:
@@ -226,7 +244,8 @@ class Parse:
         new = sum(len(box.legs) for box in self.boxes[: position + 1])
         ends = [leg + (leg >= new) for leg in self.ends]
         ends.insert(len(self.inputs + self.outputs), new)
-        return Parse.unchecked(tuple(boxes), tuple(ends), self.dom, self.cod @ "row")
+        cod = self.cod @ "row"
+        return Parse.unchecked(tuple(boxes), tuple(ends), self.dom, cod, _language_of(self))
 
     @property
     def is_bubble(self) -> bool:
@@ -243,9 +262,8 @@ class Parse:
         """Two diagrams side by side. The second may be DisCoPy's or lambeq's."""
         other, inputs, outputs, joined = self._beside(other)
         ends = (*self.inputs, *inputs, *self.outputs, *outputs, *joined)
-        return Parse.unchecked(
-            self.boxes + other.boxes, ends, self.dom @ other.dom, self.cod @ other.cod
-        )
+        dom, cod = self.dom @ other.dom, self.cod @ other.cod
+        return Parse.unchecked(self.boxes + other.boxes, ends, dom, cod, _language_of(self, other))
 
     def __rshift__(self, other: Any) -> Parse:
         """This diagram with its outputs plugged into the other's inputs."""
@@ -255,7 +273,8 @@ class Parse:
                 f"{self!r} ends in {self.cod!r}, but {other!r} takes {other.dom!r}"
             )
         ends = (*self.inputs, *outputs, *joined, *chain(*zip(self.outputs, inputs, strict=True)))
-        return Parse.unchecked(self.boxes + other.boxes, ends, self.dom, other.cod)
+        analysis = _language_of(self, other)
+        return Parse.unchecked(self.boxes + other.boxes, ends, self.dom, other.cod, analysis)
 
     def _beside(self, other: Any) -> tuple[Parse, list[int], list[int], list[int]]:
         """The other as a parse, its inputs and outputs numbered after this one's legs, and the
@@ -280,7 +299,7 @@ class Parse:
         box = Box(
             name, self.cod if cod is None else Type(cod), self.dom, "bubble", (self, function)
         )
-        return Parse.of(box)
+        return Parse.of(box).analysed(_language_of(self))
 
     def coerced(self, cod: str = SENTENCE) -> Parse:
         """This parse if it ends in ``cod``, and otherwise followed by a coercion box."""
@@ -310,7 +329,8 @@ class Parse:
             boxes.append(Box(MERGE, SENTENCE, SENTENCE @ SENTENCE, "box"))
             joined += output, legs, top, legs + 1
             output, legs = legs + 2, legs + 3
-        return Parse.unchecked(tuple(boxes), (output, *joined), UNIT, SENTENCE)
+        analysis = _language_of(*parses)
+        return Parse.unchecked(tuple(boxes), (output, *joined), UNIT, SENTENCE, analysis)
 
     def _key(self) -> tuple[Any, ...]:
         return self.boxes, self.ends, self.dom, self.cod

@@ -1,38 +1,18 @@
-"""Constituency trees, to and from NLTK."""
+"""Parses from NLTK's constituency trees."""
 
 import re
-from collections.abc import Sequence
 from typing import Any
 
 from nltk import Tree
 
 from functorial.errors import FunctorialError
 from functorial.syntax.box import Box
-from functorial.syntax.parse import Analysis, Parse, Span
+from functorial.syntax.parse import Analysis, Parse
+from functorial.syntax.spans import Span
 from functorial.syntax.types import SENTENCE
 from functorial.syntax.wiring import Wiring
 
 _PHRASES = {"S", "NP", "VP", "PP", "ADJP", "ADVP"}  # over one word, any other label is its tag
-
-
-def to_nltk(tokens: Sequence[str], tags: Sequence[str] | None, spans: Sequence[Span]) -> Any:
-    """The tree with these (label, start, stop) spans, given parents first.
-
-    >>> print(to_nltk(["cats", "nap"], ["NNS", "VBP"], [("S", 0, 2), ("NP", 0, 1)]))
-    (S (NP (NNS cats)) (VBP nap))
-    """
-    root = Tree("ROOT", [])
-    path, waiting = [(root, len(tokens))], list(reversed(spans))
-    for i, token in enumerate(tokens):
-        while path[-1][1] <= i:
-            path.pop()
-        while waiting and waiting[-1][1] == i:
-            label, _, stop = waiting.pop()
-            node = Tree(label, [])
-            path[-1][0].append(node)
-            path.append((node, stop))
-        path[-1][0].append(Tree(tags[i], [token]) if tags else token)
-    return root[0] if len(root) == 1 and isinstance(root[0], Tree) else root
 
 
 def from_nltk(tree: Any) -> Parse:

@@ -11,6 +11,7 @@ from lambeq.backend import grammar
 
 from functorial import FunctorialError, Grammar, TensorFunctor, learn
 from functorial.syntax import Category, Derivation, as_parse, read_auto
+from functorial.syntax.adapters import as_grammar, parse_rows
 
 OB = {"n": 3, "s": 2, "p": 2}
 F = TensorFunctor(OB, lambda box: noise(box.name, [OB[leg.name] for leg in box.legs], True))
@@ -106,3 +107,15 @@ def test_what_cannot_be_interpreted_is_refused():
     for value in word + word, "otters eat clams", 3, {"type": "("}:
         with pytest.raises(FunctorialError):
             as_parse(value)
+
+
+@pytest.mark.parametrize("name", ["english", "bag-of-words"])
+def test_a_text_that_looks_like_a_tree_is_text(name):
+    grammar, texts = Grammar.load(name), ['{"type": "note"}', "(<T shirt)", AUTO]
+    assert parse_rows(grammar, texts) == [grammar.parse(text) for text in texts]
+
+
+def test_trees_as_strings_are_read_by_the_grammar_as_parse():
+    tree = as_parse(AUTO).ccg.to_json()
+    rows = [AUTO, json.dumps(tree), tree]
+    assert parse_rows(as_grammar(as_parse), rows) == [expected] * 3
