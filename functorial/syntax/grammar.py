@@ -22,6 +22,7 @@ KINDS = {
     "lexicon": "functorial.syntax.Lexicon",
     "bag-of-words": "functorial.syntax.BagOfWords",
     "word-sequence": "functorial.syntax.WordSequence",
+    "balanced-tree": "functorial.english.balanced.BalancedTree",
     "english": "functorial.english.English",
     "rewritten": "functorial.syntax.rewrites.Rewritten",
 }

@@ -44,11 +44,23 @@ class Analysis:
     """The text's other parses, where it is ambiguous."""
     language: str | None = None
     """The text's language, as a code such as "en", or "und" if it could be any."""
+    parts: Sequence[tuple[int, Parse]] = ()
+    """The analysed parses that ``@`` and ``>>`` put into the diagram, each after the position of
+    its first box."""
 
 
 def _language_of(*parses: Parse) -> Analysis:
     """The analysis of a diagram made from these, which keeps only their language."""
     return Analysis(language=common_language(parse.language for parse in parses))
+
+
+def _composed(first: Parse, second: Parse) -> Analysis:
+    """The analysis of a diagram of one parse's boxes and then another's."""
+    parts = []
+    for before, parse in (0, first), (len(first.boxes), second):
+        own = parse.analysis.parts if parse.analysis.tokens is None else [(0, parse)]
+        parts += [(before + position, part) for position, part in own]
+    return Analysis(language=_language_of(first, second).language, parts=tuple(parts))
 
 
 def _found(name: str, description: str) -> Any:
@@ -197,6 +209,13 @@ class Parse:
 
         return to_discopy(self)
 
+    @property
+    def process(self) -> Parse:
+        """The same sentence with no cups. See `functorial.syntax.process`."""
+        from functorial.syntax.straightening import process_of
+
+        return process_of(self)
+
     def analysed(self, analysis: Analysis) -> Parse:
         """The same diagram, with what its grammar found."""
         return Parse.unchecked(self.boxes, self.ends, self.dom, self.cod, analysis)
@@ -263,7 +282,7 @@ class Parse:
         other, inputs, outputs, joined = self._beside(other)
         ends = (*self.inputs, *inputs, *self.outputs, *outputs, *joined)
         dom, cod = self.dom @ other.dom, self.cod @ other.cod
-        return Parse.unchecked(self.boxes + other.boxes, ends, dom, cod, _language_of(self, other))
+        return Parse.unchecked(self.boxes + other.boxes, ends, dom, cod, _composed(self, other))
 
     def __rshift__(self, other: Any) -> Parse:
         """This diagram with its outputs plugged into the other's inputs."""
@@ -273,7 +292,7 @@ class Parse:
                 f"{self!r} ends in {self.cod!r}, but {other!r} takes {other.dom!r}"
             )
         ends = (*self.inputs, *outputs, *joined, *chain(*zip(self.outputs, inputs, strict=True)))
-        analysis = _language_of(self, other)
+        analysis = _composed(self, other)
         return Parse.unchecked(self.boxes + other.boxes, ends, self.dom, other.cod, analysis)
 
     def _beside(self, other: Any) -> tuple[Parse, list[int], list[int], list[int]]:
