@@ -1,6 +1,6 @@
 """The arrow map of a functor into tensors: what gives a box its value."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from math import prod
 from typing import Any
 
@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from functorial.core.hints import Hints
 from functorial.core.network import Network
 from functorial.core.plan import Ints
+from functorial.core.scratch import Lock
 from functorial.errors import FunctorialError, listing
 from functorial.syntax import Box
 
@@ -30,14 +31,20 @@ class Arrows(nn.Module):
     def __init__(self, dims: Dims) -> None:
         super().__init__()
         self.dims = dims
+        self.lock = Lock()
+        """Held from `addresses` to `tensors`, so that what they note needs no care for threads."""
         self.register_buffer("_like", torch.empty(0), persistent=False)
 
     def network(self, box: Box) -> Network:
-        """The network of every box of this type. Here it is a single tensor.
+        """The network of every box of this `family`. Here it is a single tensor.
 
         Where the word itself enters a network through one node only, that is the first.
         """
         return self.dense(box)
+
+    def family(self, box: Box) -> Hashable:
+        """What the boxes with one network have in common: here, their type."""
+        return box.dom, box.cod
 
     def addresses(self, box: Box) -> Sequence[tuple[int, ...]]:
         """The address of each node of a box's network, all of one length."""

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from functorial.core.plan import Ints
 from functorial.core.program import Program
+from functorial.jit import kernel
 
 LONG = 16  # a contiguous loop of this length is worth vectorising
 DRIFT = 2.0**10  # a tensor is rescaled when its peak is further than this factor from 1
@@ -32,7 +33,7 @@ def _arrays(program: Program) -> tuple[Ints, Ints, Ints, Ints]:
     return program.sizes, program.operands, program.nests, program.loops
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _forward(
     memory: Any, starts: Any, sizes: Any, operands: Any, nests: Any, loops: Any,
     shifts: Any, exponents: Any,
@@ -54,7 +55,7 @@ def _forward(
             _shift(memory, starts[out], sizes[out], shifts[out])
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _backward(
     memory: Any, starts: Any, sizes: Any, operands: Any, nests: Any, loops: Any,
     shifts: Any, grads: Any,

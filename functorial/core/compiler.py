@@ -1,14 +1,15 @@
 """From diagrams to plans, remembering each for as long as its diagram lives."""
 
 from array import array
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
 
-from functorial.core import ragged
+from functorial.core import ragged, scratch
 from functorial.core.arrows import Arrows
 from functorial.core.functor import entry
 from functorial.core.memory import MAX_TENSOR
@@ -16,8 +17,6 @@ from functorial.core.network import Network, pack
 from functorial.core.plan import Ints, Plan
 from functorial.errors import FunctorialError
 from functorial.syntax import Box, Parse, Type
-
-UNKNOWN_WORDS = 50_000  # remembered at once, so that an endless stream of them stays bounded
 
 
 class Piece(NamedTuple):
@@ -40,7 +39,7 @@ class Compiler:
     def clear(self) -> None:
         self.arrows.forget()
         self._plans: WeakKeyDictionary[Parse, Plan] = WeakKeyDictionary()
-        self._networks: dict[tuple[str, str], Network] = {}
+        self._networks: dict[Hashable, Network] = {}
         self._pieces: dict[Box, Piece] = {}
         self._numbers: dict[tuple[int, ...], int] = {}
         self._leaves = array("q")  # rows from number 1 on: size, whether conjugated, address
@@ -50,9 +49,16 @@ class Compiler:
     def __reduce__(self) -> tuple[Any, ...]:
         return Compiler, (self.arrows, self.remedy, self.known)  # a copy starts empty
 
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Keep other threads out, and every number valid. The methods below run within this."""
+        with self.arrows.lock:
+            outermost = self.arrows.lock.depth == 1  # a bubble's inside comes in a second time
+            if outermost and len(self._pieces) > self.known + scratch.UNKNOWN_WORDS:
+                self.clear()
+            yield
+
     def plans(self, parses: Sequence[Parse]) -> list[Plan]:
-        if len(self._pieces) > self.known + UNKNOWN_WORDS:
-            self.clear()
         known = self._plans.get
         plans = [known(parse) or self.plan(parse) for parse in parses]
         if max([plan.largest for plan in plans]) > MAX_TENSOR:
@@ -99,7 +105,7 @@ class Compiler:
         return network, tuple(leaves)
 
     def network(self, box: Box) -> Network:
-        key = box.dom, box.cod
+        key = self.arrows.family(box)
         if key not in self._networks:
             self._networks[key] = self.arrows.network(entry(box))
         return self._networks[key]

@@ -97,7 +97,8 @@ class NetworkFunctor(Functor):
 
     def plan(self, diagram: Any) -> Plan:
         """How a diagram will be contracted, and at what cost."""
-        return self._compiler.plan(as_batch(diagram)[0][0])
+        with self._compiler.held():
+            return self._compiler.plan(as_batch(diagram)[0][0])
 
     def contexts(
         self,
@@ -122,24 +123,23 @@ class NetworkFunctor(Functor):
                 for position, box in enumerate(parse.boxes)
                 if box.kind == "word"
             ]
-        plans, program, inputs, starts = self._load(parses, spare=len(parses))
-        size = math.prod(plans[0].shape)
-        effect = inputs.new_ones(size) if effect is None else effect
-        if effect.numel() not in (size, size * len(parses)):
-            raise FunctorialError(f"an effect of shape {effect.shape} cannot close {parses[0]!r}")
-        starts = np.concatenate([starts, len(inputs) + size * np.arange(len(parses))])
-        inputs = torch.cat([inputs, effect.reshape(-1, size).expand(len(parses), size).flatten()])
-
         groups: dict[Type, list[int]] = {}
         for hole, (row, position) in enumerate(holes):
             groups.setdefault(parses[row].boxes[position].cod, []).append(hole)
         if not groups:
             return {}
         rows, positions = np.array(holes)[np.concatenate(list(groups.values()))].T
-        program = program.outward(
-            effects=program.inputs - len(parses) + np.arange(len(parses)),
-            holes=self._compiler.leaves_of(parses, plans, rows, positions),
-        )
+        with self._compiler.held():
+            plans, program, inputs, starts = self._load(parses, spare=len(parses))
+            leaves = self._compiler.leaves_of(parses, plans, rows, positions)
+
+        size = math.prod(plans[0].shape)
+        effect = inputs.new_ones(size) if effect is None else effect
+        if effect.numel() not in (size, size * len(parses)):
+            raise FunctorialError(f"an effect of shape {effect.shape} cannot close {parses[0]!r}")
+        starts = np.concatenate([starts, len(inputs) + size * np.arange(len(parses))])
+        inputs = torch.cat([inputs, effect.reshape(-1, size).expand(len(parses), size).flatten()])
+        program = program.outward(program.inputs - len(parses) + np.arange(len(parses)), leaves)
         values, exponents = self._execute(program, plans, inputs, starts)
         counts = [len(group) for group in groups.values()]
         sizes = np.add.reduceat(program.sizes[program.results], ragged.starts(np.array(counts)))
@@ -151,9 +151,10 @@ class NetworkFunctor(Functor):
 
     def rows(self, words: Sequence[Sequence[Box]]) -> list[Tensor]:
         """For each list of words of one type, the matrix whose rows are their own tensors."""
-        numbers = [self._compiler.own_leaves(boxes) for boxes in words]
-        distinct, leaves = ragged.distinct(np.concatenate(numbers))
-        inputs, starts, sizes = self._compiler.tensors(distinct)
+        with self._compiler.held():
+            numbers = [self._compiler.own_leaves(boxes) for boxes in words]
+            distinct, leaves = ragged.distinct(np.concatenate(numbers))
+            inputs, starts, sizes = self._compiler.tensors(distinct)
         starts, sizes, counts = starts[leaves], sizes[leaves], list(map(len, numbers))
         block = int(np.gcd.reduce([len(inputs), *np.gcd.reduce([starts, sizes], axis=1)]))
         picked = torch.as_tensor(ragged.ranges(starts // block, sizes // block), device=self.device)
@@ -181,7 +182,8 @@ class NetworkFunctor(Functor):
             return self._like.new_zeros(0), unscaled
         if len(parses) == 1 and parses[0].is_bubble:  # its wires need no dimensions
             return self._bubble(parses[0].boxes[0])[None], unscaled
-        plans, program, inputs, starts = self._load(parses)
+        with self._compiler.held():
+            plans, program, inputs, starts = self._load(parses)
         if self.semiring != NUMBERS or not isinstance(inputs, Tensor):
             return self._interpret(plans, program, inputs, starts), unscaled
         values, exponents = self._execute(program, plans, inputs, starts)
@@ -261,7 +263,9 @@ def _unscale(values: Tensor, exponents: Ints, parses: Sequence[Parse]) -> Tensor
     limits = torch.finfo(peaks.dtype)
     nonzero = (peaks.isfinite() & (peaks > 0)).cpu().numpy()
     sizes = exponents + peaks.log2().cpu().double().numpy()
-    for row in np.flatnonzero(nonzero & ~(np.abs(sizes) < math.log2(limits.max) - 2))[:1]:
+    out_of_range = np.flatnonzero(nonzero & ~(np.abs(sizes) < math.log2(limits.max) - 2))
+    if out_of_range.size:
+        row = out_of_range[0]
         raise FunctorialError(
             f"the value of {parses[row]!r} is about 1e{sizes[row] * math.log10(2):.0f}, which "
             f"{values.dtype} cannot hold; use `scaled`, which gives it with a log scale"

@@ -1,20 +1,23 @@
 """A vector for each word, whatever its type and letter case."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from functorial.core import noise
+from functorial.core import noise, scratch
 from functorial.core.plan import Ints
+from functorial.core.scratch import Lock, Numbering
 from functorial.core.table import MISSING, Table
-from functorial.core.vectors import Vectors
+from functorial.core.vectors import Floats, Source, Vectors
 
 
 class Embedding(nn.Module):
     """The sum of a word's own trainable vector, if it is known, and of its pretrained one.
+
+    A functor calls `read`, from any number of threads. An `Arrows` instead takes an `address`
+    for each word, and later calls the embedding on many of those.
 
     Args:
         width: The size of the result.
@@ -24,6 +27,10 @@ class Embedding(nn.Module):
         projection_rate: That of a linear map from the pretrained vector, at unit length.
             With None there is no map, and the vector's first numbers are taken as they are.
         projection_spread: The size of that map's first weights.
+
+    >>> embedding = Embedding(2, 0.0, 0.01, {"cat": [3, 4]}, projection_rate=None)
+    >>> embedding.read(["Cat", "dog"]).tolist()
+    [[3.0, 4.0], [0.0, 0.0]]
     """
 
     def __init__(
@@ -31,7 +38,7 @@ class Embedding(nn.Module):
         width: int,
         spread: float,
         rate: float,
-        vectors: Any,
+        vectors: Source | None,
         projection_rate: float | None,
         projection_spread: float = 0.0,
     ) -> None:
@@ -45,70 +52,88 @@ class Embedding(nn.Module):
         self.projection = None
         if self.vectors is not None and projection_rate is not None:
             self.learning_rate = projection_rate
-            self.projection = nn.Parameter(
-                projection_spread
-                * torch.randn(self.vectors.width, width, generator=torch.Generator().manual_seed(0))
+            start = torch.randn(
+                self.vectors.width, width, generator=torch.Generator().manual_seed(0)
             )
+            self.projection = nn.Parameter(projection_spread * start)
         self._rows: dict[str, int] = {}
-        self.forget()
+        self._lock = Lock()
+        self._met = _Met()
 
     def grow(self, words: Iterable[str], generator: torch.Generator | None = None) -> None:
+        """Give own vectors to the words that have none."""
         new = [word for word in dict.fromkeys(map(str.lower, words)) if word not in self._rows]
         first = self.table.append(
             self.spread * torch.randn(len(new), self.width, generator=generator)
         )
         self._rows.update((word, row) for row, word in enumerate(new, start=first))
+        self.forget()
+
+    def read(self, words: Sequence[str]) -> Tensor:
+        """[words, width]: the vectors of any words."""
+        place_of = {word: place for place, word in enumerate(dict.fromkeys(words))}
+        places = np.fromiter(map(place_of.__getitem__, words), np.int64, len(words))
+        with self._lock:
+            if self.remembered > len(self._rows) + scratch.UNKNOWN_WORDS:
+                self.forget()
+            distinct = self(np.fromiter(map(self.address, place_of), np.int64, len(place_of)))
+        return distinct.index_select(0, torch.as_tensor(places, device=distinct.device))
+
+    def address(self, word: str) -> int:
+        """A number for a word, which holds until the next `forget`."""
+        if self.vectors is None or not word:
+            return self._rows.get(word.lower(), MISSING)
+        return self._met.number(word.lower())
 
     def forget(self) -> None:
         """Drop the addresses given so far."""
-        self._addresses: dict[str, int] = {}
-        self._waiting: list[str] = []  # the words whose addresses have no row below yet
-        self._own = np.zeros(0, np.int64)
-        self._pretrained = np.zeros((0, 0), np.float32)
+        self._met = _Met()
 
     @property
     def remembered(self) -> int:
-        return len(self._addresses)
-
-    def __getstate__(self) -> dict[str, Any]:
-        nothing: dict[str, Any] = {"_addresses": {}, "_waiting": [], "_own": self._own[:0]}
-        return super().__getstate__() | nothing | {"_pretrained": self._pretrained[:0]}
-
-    def address(self, word: str) -> int:
-        word = word.lower()
-        if self.vectors is None or not word:
-            return self._rows.get(word, MISSING)
-        if word not in self._addresses:
-            self._addresses[word] = len(self._addresses)
-            self._waiting.append(word)
-        return self._addresses[word]
+        """How many words have an address."""
+        return len(self._met)
 
     def forward(self, addresses: Ints) -> Tensor:
         """The vectors at these addresses, and zeros for the `MISSING` ones."""
         if self.vectors is None:
             return noise.dropout(self.table(addresses), addresses, self.dropout)
-        self._look_up(self.vectors)
-        own = self.table(rows := self._own[addresses])
-        fixed = torch.from_numpy(self._pretrained.take(addresses, axis=0)).to(own)
+        met = self._met
+        waiting = met.things[met.filled :]
+        if waiting or not len(met.rows):
+            rows = [self._rows.get(word, MISSING) for word in waiting]
+            met.fill(rows, self._pretrained(self.vectors, waiting))
+        own = self.table(met.rows[addresses])
+        fixed = torch.from_numpy(met.pretrained.take(addresses, axis=0)).to(own)
         total = own + fixed if self.projection is None else own.addmm(fixed, self.projection)
-        return noise.dropout(total, rows, self.dropout)
+        return noise.dropout(total, met.rows[addresses], self.dropout)
 
-    def _look_up(self, vectors: Vectors) -> None:
-        """Fill the rows of the waiting words. The last row stays empty, for `MISSING`."""
-        words, stop = self._waiting, len(self._addresses)
-        if not words and len(self._own):
-            return
+    def _pretrained(self, vectors: Vectors, words: Sequence[str]) -> Floats:
         found = vectors(words)
         if self.projection is None:
-            found = found[:, np.arange(self.width) % vectors.width]
-        else:
-            found /= np.linalg.norm(found, axis=1, keepdims=True).clip(min=1e-12)
-        if stop >= len(self._own):
-            more = 2 * stop + 1 - len(self._own)
-            self._own = np.pad(self._own, (0, more), constant_values=MISSING)
-            self._pretrained = np.pad(
-                self._pretrained.reshape(-1, found.shape[1]), ((0, more), (0, 0))
-            )
-        self._own[stop - len(words) : stop] = [self._rows.get(word, MISSING) for word in words]
-        self._pretrained[stop - len(words) : stop] = found
-        self._waiting = []
+            return found[:, np.arange(self.width) % vectors.width]
+        return found / np.linalg.norm(found, axis=1, keepdims=True).clip(min=1e-12)
+
+
+class _Met(Numbering[str]):
+    """The words that have addresses, with each one's row in the table and its pretrained vector.
+
+    The arrays end in a spare entry, which the address `MISSING` reads.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.filled = 0
+        self.rows = np.zeros(0, np.int64)
+        self.pretrained = np.zeros((0, 0), np.float32)
+
+    def fill(self, rows: Sequence[int], pretrained: Floats) -> None:
+        """Note those of the words that were numbered since the last time."""
+        if len(self) >= len(self.rows):
+            more = 2 * len(self) + 1 - len(self.rows)
+            before = self.pretrained.reshape(-1, pretrained.shape[1])
+            self.pretrained = np.pad(before, ((0, more), (0, 0)))
+            self.rows = np.pad(self.rows, (0, more), constant_values=MISSING)
+        self.rows[self.filled : len(self)] = rows
+        self.pretrained[self.filled : len(self)] = pretrained
+        self.filled = len(self)

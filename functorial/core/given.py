@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from functorial.core.compiler import join
+from functorial.core.scratch import Numbering
 from functorial.errors import FunctorialError, brief
 from functorial.syntax import HOLE, Box, Type, as_parse
 
@@ -39,17 +40,16 @@ class Given(nn.Module):
             self.source = ar
         else:
             raise FunctorialError(f"ar must be a dict or a function, not {brief(ar)}")
-        self._boxes: list[Box] = []
+        self._boxes: Numbering[Box] = Numbering()
 
     def address(self, box: Box) -> int:
-        self._boxes.append(box)
-        return len(self._boxes) - 1
+        return self._boxes.number(box)
 
     def box(self, address: int) -> Box:
         return self._boxes[address]
 
     def forget(self) -> None:
-        self._boxes = []
+        self._boxes = Numbering()
 
     def flat(self, box: Box, shapes: Sequence[Shape], default: Any = None) -> Any:
         """A box's value, which may have any of these shapes or be flat, in row-major order."""

@@ -13,6 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import njit
 
+from functorial.jit import kernel
+
 Indices = tuple[int, ...]
 
 
@@ -57,7 +59,7 @@ def pack(network: Network) -> Any:
     return np.array([*map(len, network), *network.dims, *chain(*rows)], np.int64)
 
 
-@njit(cache=True)
+@kernel
 def lower(pieces: Any, ends: Any, mirrored: Any) -> tuple[Any, Any, Any]:
     """The network of a diagram, from its boxes' packed networks, end to end, and its ``ends``.
 

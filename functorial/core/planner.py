@@ -14,11 +14,13 @@ from typing import Any
 import numpy as np
 from numba import njit
 
+from functorial.jit import kernel
+
 PARTNERS = 6  # how many other holders of an index a tensor is tried with; a spider has thousands
 USED = -1
 
 
-@njit(cache=True)
+@kernel
 def plan_steps(dims: Any, bounds: Any, indices: Any, stored: int) -> tuple[Any, ...]:
     """Plan a network in the form that `lower` gives, with ``stored`` nodes.
 

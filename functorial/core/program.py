@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from functorial.core.plan import Ints, Plan
+from functorial.jit import kernel
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ class Program:
         )
 
 
-@njit(cache=True)
+@kernel
 def _link(steps: Any, counts: Any, leaves: Any, inputs: int) -> tuple[Any, Any, Any]:
     """Renumber the steps of several plans, ``counts`` each, as ``operands, nests, uses``."""
     operands, nests = np.empty((len(steps), 2), np.int64), np.empty((len(steps), 2), np.int64)

@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from functorial.core.plan import Ints
+from functorial.jit import kernel
 
 
 def starts(sizes: Ints) -> Ints:
@@ -27,7 +27,7 @@ def ranges(firsts: Ints, sizes: Ints) -> Ints:
     return shifts + np.arange(len(shifts))
 
 
-@njit(cache=True)
+@kernel
 def distinct(numbers: Any) -> tuple[Any, Any]:
     """The different numbers in order of appearance, and where each given one is among them.
 

@@ -2,45 +2,60 @@
 
 from __future__ import annotations
 
-import gzip
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
+from functorial.core.pretrained import load_pretrained
+from functorial.core.settings import digest
+from functorial.core.vector_files import Floats, read_vectors
 from functorial.errors import FunctorialError, brief
 from functorial.saved import saved
+from functorial.syntax import Grammar
 
-Floats = NDArray[np.float32]
+ENGLISH = "english"
 _FILE_SUFFIXES = {".txt", ".vec", ".tsv", ".gz", ".bin", ".zip"}
 
 
 class Vectors:
     """A fixed vector for each word, in any letter case; zeros for a word that has none.
 
+    A provider of your own is a subclass with a ``width`` and a ``__call__``.
+
     >>> Vectors.load({"cat": [1, 2]})(["Cat", "dog"]).tolist()
     [[1.0, 2.0], [0.0, 0.0]]
     """
 
     width: int
+    language: str | None = None
+    """The code of the one language that they serve, if that is known."""
 
     def __call__(self, words: Sequence[str]) -> Floats:
+        """[words, width]"""
         raise NotImplementedError
 
-    def arguments(self) -> dict[str, Any]:
+    def arguments(self) -> Mapping[str, Sequence[str] | Floats]:
         """The constructor's arguments, which a saved model carries."""
-        raise NotImplementedError
+        return {}
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A short text that tells these vectors from others."""
+        parts = self.arguments().values()
+        return digest(*(part if isinstance(part, np.ndarray) else repr(part) for part in parts))
 
     @staticmethod
-    def load(source: Any) -> Vectors:
+    def load(source: Source) -> Vectors:
         """Vectors from any of these.
 
         - "english": the token vectors of the bundled parser, which cover any string.
-        - The path of a GloVe, word2vec or fastText text file, which may be gzipped.
+        - The path of a GloVe, word2vec or fastText text file or of word2vec's binary file,
+          which may be gzipped.
         - The name or the folder of a Hugging Face model, whose token vectors are taken.
         - A dict from words to vectors.
         """
@@ -50,16 +65,16 @@ class Vectors:
             return WordVectors(list(source), list(source.values()))
         if not isinstance(source, str | PathLike):
             raise FunctorialError(f"vectors must be a name, a path or a dict, not {brief(source)}")
-        if source == "english":
+        if source == ENGLISH:
             return EnglishVectors()
         path = Path(source).expanduser()
         if path.is_file() or (path.suffix in _FILE_SUFFIXES and not path.is_dir()):
-            return _read(path)
-        tokenizer, model = pretrained(source)
-        matrix = model.get_input_embeddings().weight.detach().float().numpy()
+            return WordVectors(*read_vectors(path))
+        tokenizer, model = load_pretrained(source)
+        matrix = model.get_input_embeddings().weight.numpy()
         return PieceVectors(tokenizer.backend_tokenizer.to_str(), matrix)
 
-    def __deepcopy__(self, memo: Any) -> Self:
+    def __deepcopy__(self, memo: object) -> Self:
         return self  # they never change, and may be large
 
     def __repr__(self) -> str:
@@ -70,13 +85,14 @@ class Vectors:
 class WordVectors(Vectors):
     """A table of whole words."""
 
-    def __init__(self, words: Sequence[str], matrix: Any) -> None:
+    def __init__(self, words: Sequence[str], matrix: ArrayLike | Sequence[ArrayLike]) -> None:
         try:
             self.matrix = np.asarray(matrix, dtype=np.float32)
             _, self.width = self.matrix.shape
         except (TypeError, ValueError):
             raise FunctorialError("word vectors must be lists of numbers of one length") from None
-        if len(bad := np.flatnonzero(~np.isfinite(self.matrix).all(axis=1))):
+        bad = np.flatnonzero(~np.isfinite(self.matrix.sum(axis=1, dtype=float)))
+        if bad.size:
             raise FunctorialError(f"the vector of {brief(words[bad[0]])} is not finite")
         self.words = list(map(str, words))
         # The first spelling serves all, since files are in order of frequency.
@@ -86,7 +102,7 @@ class WordVectors(Vectors):
         rows = np.array([self._rows.get(word.lower(), -1) for word in words], dtype=np.int64)
         return self.matrix[rows] * (rows >= 0)[:, None]
 
-    def arguments(self) -> dict[str, Any]:
+    def arguments(self) -> Mapping[str, Sequence[str] | Floats]:
         return {"words": self.words, "matrix": self.matrix}
 
 
@@ -109,80 +125,33 @@ class PieceVectors(Vectors):
                 vector[:] = self.matrix[pieces].mean(axis=0)
         return vectors
 
-    def arguments(self) -> dict[str, Any]:
+    def arguments(self) -> Mapping[str, Sequence[str] | Floats]:
         return {"tokenizer": self.json, "matrix": self.matrix}
 
 
 @saved("EnglishVectors")
 class EnglishVectors(Vectors):
-    """The vectors that ship with the English parser, so a saved model need only name them."""
+    """Those that the bundled grammar provides, so a saved model need only name them."""
 
-    width = 384
+    width, language = 384, "en"
 
     @cached_property
-    def _english(self) -> Any:
-        from functorial.english import English
-
-        return English()
+    def _provider(self) -> Callable[[Sequence[str]], Floats]:
+        return Grammar.load(ENGLISH).vectors  # type: ignore[attr-defined]
 
     def __call__(self, words: Sequence[str]) -> Floats:
-        return self._english.vectors(words)
+        return self._provider(words)
 
-    def arguments(self) -> dict[str, Any]:
-        return {}
-
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type[EnglishVectors], tuple[()]]:
         return EnglishVectors, ()
 
 
-def as_setting(source: Any) -> Any:
+Source = Vectors | Mapping[str, ArrayLike] | str | PathLike[str]
+"""What a functor's ``vectors`` may be."""
+
+
+def as_setting(source: Source | None) -> Source | None:
     """A functor's ``vectors`` in the form that it keeps: what lies outside the library, loaded."""
-    named = source is None or (isinstance(source, str) and source == "english")
-    return source if named else Vectors.load(source)
-
-
-def pretrained(name: Any) -> tuple[Any, Any]:
-    """The tokenizer and the model of a Hugging Face name or folder."""
-    from transformers import AutoModel, AutoTokenizer
-
-    try:
-        return AutoTokenizer.from_pretrained(name), AutoModel.from_pretrained(name)
-    except (OSError, ValueError) as error:
-        raise FunctorialError(f"cannot load {name} as a Hugging Face model: {error}") from None
-
-
-def _read(path: Path) -> WordVectors:
-    """Lines of a word and its numbers, perhaps after one with their count and width."""
-    words, rows, width, number = [], [], 0, 0
-    try:
-        with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
-            lines = (line for piece in file for line in piece.splitlines())  # at any line end
-            for number, raw in enumerate(lines, start=1):  # noqa: B007 (for the message)
-                line = raw.removeprefix(b"\xef\xbb\xbf").strip()  # as bytes: a word may be U+00A0
-                if not line:
-                    continue
-                if not width:
-                    first = line.split()
-                    header = len(first) == 2 and b"".join(first).isdigit()
-                    width = int(first[1]) if header else len(first) - 1
-                    if header:
-                        continue
-                word, *values = line.rsplit(maxsplit=width)
-                *rest, last = word.split()
-                if len(values) != width or not width or (rest and _is_decimal(last)):
-                    raise ValueError(f"expected a word and {width or 'some'} numbers")
-                words.append(word.decode())
-                rows.append(np.array(values, dtype=np.float32))
-    except (OSError, EOFError) as error:
-        raise FunctorialError(f"cannot read the word vectors {path}: {error}") from None
-    except ValueError as error:
-        raise FunctorialError(
-            f"{path}, line {number}: {str(error)[:200]}; word vectors are read from UTF-8 text"
-        ) from None
-    if not words:
-        raise FunctorialError(f"{path} holds no word vectors")
-    return WordVectors(words, rows)
-
-
-def _is_decimal(text: bytes) -> bool:
-    return b"." in text and text.lstrip(b"-").replace(b".", b"", 1).isdigit()
+    if source is None or (isinstance(source, str) and source == ENGLISH):
+        return source
+    return Vectors.load(source)

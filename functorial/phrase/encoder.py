@@ -9,8 +9,8 @@ import torch
 from cachetools import LRUCache
 from torch import Tensor
 
+from functorial.core.pretrained import load_pretrained
 from functorial.core.settings import Configurable
-from functorial.core.vectors import pretrained
 from functorial.errors import FunctorialError
 from functorial.saved import saved
 from functorial.syntax import HOLE, Parse
@@ -22,8 +22,7 @@ PIECES_A_CALL = 2048
 @lru_cache(maxsize=2)
 def _shared(name: str) -> tuple[Any, Any, LRUCache[Any, Tensor]]:
     """A frozen model is loaded once in a process, and its copies share its states."""
-    with torch.random.fork_rng(devices=[]):
-        tokenizer, model = pretrained(name)
+    tokenizer, model = load_pretrained(name)
     return tokenizer, model.requires_grad_(False), LRUCache(CACHED_NUMBERS, Tensor.numel)
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Sequence
 from copy import deepcopy
 from typing import Any, NamedTuple, Self
-from weakref import WeakKeyDictionary
 from zlib import crc32
 
 import numpy as np
@@ -11,12 +10,12 @@ import torch
 from torch import Tensor, nn
 
 from functorial.core import Functor, Hints, Recipe, Tokens, ragged
-from functorial.core.compiler import UNKNOWN_WORDS
 from functorial.core.embedding import Embedding
 from functorial.core.functor import as_batch
 from functorial.core.holes import Filler
 from functorial.core.meanings import SequenceMeanings
 from functorial.core.plan import Ints
+from functorial.core.scratch import ByParse
 from functorial.core.vectors import as_setting
 from functorial.errors import FunctorialError, check_choice, check_count
 from functorial.phrase.layout import Phrasing, diagram_of, groups_of, stem_of, stop_list
@@ -29,7 +28,8 @@ from functorial.syntax.types import UNIT
 
 
 class _Layout(NamedTuple):
-    tokens: Ints  # [3, summed tokens]: the position, the phrase and the embedding's address
+    words: tuple[str, ...]
+    tokens: Ints  # [2, summed tokens]: the position and the phrase
     phrases: int
     length: int  # of the text, in tokens
     key: int
@@ -91,13 +91,7 @@ class PhraseFunctor(Functor):
         self.embedding = Embedding(width, 0.003, rate, vectors, 0.002, 3 * width**-0.5)
         self.embedding.grow([HOLE], torch.Generator().manual_seed(0))
         self.meanings = None if meanings is None else TokenMeanings(meanings, width)
-        self._layouts: WeakKeyDictionary[Parse, tuple[Any, _Layout]] = WeakKeyDictionary()
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in super().__getstate__().items() if name != "_layouts"}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state | {"_layouts": WeakKeyDictionary()})
+        self._layouts: ByParse[tuple[Any, _Layout]] = ByParse()
 
     def extend(self, parses: Any) -> Self:
         parses = as_batch(parses)[0]
@@ -111,11 +105,6 @@ class PhraseFunctor(Functor):
 
     def grow(self, boxes: Sequence[Box]) -> None:
         self.embedding.grow(box.name for box in boxes)
-        self._forget()
-
-    def _forget(self) -> None:
-        self.embedding.forget()
-        self._layouts.clear()
 
     def _form(self, token: str) -> str:
         return stem_of(token) if self.stem else token
@@ -148,13 +137,11 @@ class PhraseFunctor(Functor):
         return sequences[0] if single else sequences
 
     def read(self, parses: Sequence[Parse]) -> SequenceMeanings:
-        if self.embedding.remembered > len(self._known) + UNKNOWN_WORDS:
-            self._forget()
         layouts = list(map(self._layout, parses))
-        positions, phrases, addresses = np.concatenate([own.tokens for own in layouts], axis=1)
-        lengths, sizes, keys = np.array([own[1:] for own in layouts]).T
+        positions, phrases = np.concatenate([own.tokens for own in layouts], axis=1)
+        lengths, sizes, keys = np.array([own[2:] for own in layouts]).T
         rows = np.arange(len(parses)).repeat([own.tokens.shape[1] for own in layouts])
-        vectors = self._vectors(addresses)
+        vectors = self.embedding.read([word for own in layouts for word in own.words])
         if self.meanings is not None:
             summed = self._index(ragged.starts(sizes)[rows] + positions)
             vectors = vectors + self.meanings(parses).index_select(0, summed)
@@ -165,15 +152,7 @@ class PhraseFunctor(Functor):
 
     def embed(self, words: Sequence[str]) -> Tensor:
         """[words, width]: the vectors of words outside any sentence."""
-        return self._vectors(self._addresses(words))
-
-    def _addresses(self, words: Sequence[str]) -> Ints:
-        forms = map(stem_of, words) if self.stem else words
-        return np.fromiter(map(self.embedding.address, forms), np.int64, len(words))
-
-    def _vectors(self, addresses: Ints) -> Tensor:
-        distinct, places = ragged.distinct(addresses)
-        return self.embedding(distinct).index_select(0, self._index(places))
+        return self.embedding.read(list(map(self._form, words)))
 
     def _layout(self, parse: Parse) -> _Layout:
         # Equal parses may come with different trees.
@@ -184,10 +163,10 @@ class PhraseFunctor(Functor):
             tokens, groups = parse.tokens, groups_of(parse, self.phrasing, self._stop_words)
             positions = [i for own in groups for i in own]
             phrases = [n for n, own in enumerate(groups) for _ in own]
-            addresses = self._addresses([tokens[i] for i in positions])
+            words = tuple([self._form(tokens[i]) for i in positions])
             key = crc32(" ".join(tokens).encode(errors="ignore"))
-            rows = np.array([positions, phrases, addresses], np.int64)
-            layout = _Layout(rows, len(groups), len(tokens), key)
+            rows = np.array([positions, phrases], np.int64)
+            layout = _Layout(words, rows, len(groups), len(tokens), key)
             self._layouts[parse] = parse.analysis, layout
         return layout
 

@@ -78,7 +78,7 @@ class DensityFunctor(NetworkFunctor):
     @torch.no_grad()
     def entailment(self, premise: Any, conclusion: Any) -> float:
         """The largest k up to 1 for which ``F(conclusion) - k F(premise)`` is positive."""
-        narrow, wide = self([premise, conclusion]).cdouble()
+        narrow, wide = self([premise, conclusion]).cpu().cdouble()
         values, vectors = torch.linalg.eigh(wide)
         inside = values > TOLERANCE * values.max()
         seen = vectors.mH @ narrow @ vectors

@@ -14,7 +14,6 @@ unseen type is the copy tensor plus its vector.
 from collections.abc import Sequence
 from dataclasses import replace
 from math import prod
-from typing import Any
 
 import numpy as np
 import torch
@@ -25,12 +24,15 @@ from functorial.core.arrows import Dims
 from functorial.core.embedding import Embedding
 from functorial.core.memory import shortfall
 from functorial.core.plan import Ints
+from functorial.core.scratch import Memo, Numbering
 from functorial.core.table import MISSING, Table
+from functorial.core.vectors import Source
 from functorial.errors import FunctorialError
 from functorial.syntax import Box
 from functorial.tensor.forms import FORMS, copy_positions
 
 CHUNK = 8  # tensors of all sizes share a table by taking whole rows of this width
+HUGE = 2**59  # stands for any larger size, which is refused before it is used
 REMEDY = "factorise it with form='cp' or 'spider', or choose smaller dimensions"
 SPREAD = 0.003  # of new weights: enough to break the copy tensor's symmetry
 HOLES = Recipe(least_steps=600, least_rate=0.05, prior=0.25, noise=0.15)
@@ -43,7 +45,7 @@ class EncodingMatrices(Arrows):
     hints = Hints(holes=HOLES, few_holes=replace(HOLES, least_rate=0.1))
 
     def __init__(
-        self, dims: Dims, form: str, rank: int | None, max_dense: int, vectors: Any
+        self, dims: Dims, form: str, rank: int | None, max_dense: int, vectors: Source | None
     ) -> None:
         super().__init__(dims)
         widest = max([dim for wire in dims.values() for dim in wire], default=1)
@@ -52,11 +54,8 @@ class EncodingMatrices(Arrows):
         self.shared, self.own = Table(CHUNK), Table(CHUNK)
         self._own_rows: dict[Box, int] = {}
         self._shared_rows: dict[str, list[int]] = {}
-        self._networks: dict[str, Network] = {}
-        self._shapes: dict[tuple[int, ...], int] = {}
-        # By shape: its number of rows, and the position of each 1 in its copy tensor, or -1.
-        self._rows = np.zeros(0, np.int64)
-        self._diagonals = np.zeros((0, self.words.table.width), np.int64)
+        self._networks: Memo[str, Network] = Memo()
+        self._shapes = _Shapes()
 
     def network(self, box: Box) -> Network:
         if box.signature not in self._networks:
@@ -94,30 +93,38 @@ class EncodingMatrices(Arrows):
         shared = self._shared_rows.get(box.signature) or [MISSING] * len(network.nodes)
         word = self._own_rows.get(box, MISSING), self.words.address(box.name)
         return [
-            (self._number(network.shape(node)), row, *((MISSING, MISSING) if node else word))
+            (self._shapes.number(network.shape(node)), row, *((MISSING, MISSING) if node else word))
             for node, row in enumerate(shared)
         ]
 
-    def _number(self, shape: tuple[int, ...]) -> int:
-        if shape not in self._shapes:
-            self._shapes[shape] = len(self._shapes)
-            diagonal = np.full(self._diagonals.shape[1], -1)
-            ones = copy_positions(shape)
-            diagonal[: len(ones)] = [min(position, 2**62) for position in ones]
-            self._diagonals = np.vstack([self._diagonals, diagonal])
-            self._rows = np.append(self._rows, min(_rows(prod(shape)), 2**59))
-        return self._shapes[shape]
-
     def tensors(self, addresses: Ints) -> tuple[Tensor, Ints]:
         shapes, shared, own, words = addresses.T
-        rows = self._rows[shapes]
+        rows, diagonals = self._shapes.describe(shapes, self.words.width)
         starts = CHUNK * ragged.starts(rows)
         flat = (self.shared.spans(shared, rows) + self.own.spans(own, rows)).flatten()
-        diagonals = self._diagonals[shapes]
         unseen = torch.as_tensor(shared[:, None] == MISSING, device=flat.device)
         weights = (self.words(words) + unseen) * torch.as_tensor(diagonals >= 0, device=flat.device)
         places = torch.as_tensor(starts[:, None] + np.maximum(diagonals, 0), device=flat.device)
         return flat.index_add(0, places.flatten(), weights.flatten()), starts
+
+
+class _Shapes(Numbering[tuple[int, ...]]):
+    """The shapes of the tensors that have addresses."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._table = np.zeros((0, 0), np.int64)
+
+    def describe(self, numbers: Ints, width: int) -> tuple[Ints, Ints]:
+        """For each shape, its number of rows; and the position of each 1 in its copy tensor,
+        filled up to ``width`` with -1."""
+        if len(self._table) < len(self):
+            self._table = np.full((len(self), 1 + width), -1)
+            for row, shape in zip(self._table, self.things, strict=True):
+                entries = [_rows(prod(shape)), *copy_positions(shape)]
+                row[: len(entries)] = [min(entry, HUGE) for entry in entries]
+        found = self._table[numbers]
+        return found[:, 0], found[:, 1:]
 
 
 def _rows(size: int) -> int:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import log
-from typing import Any
 
 import numpy as np
 import torch
@@ -13,8 +12,9 @@ from functorial.core import Arrows, Hints, Network, Recipe, ragged
 from functorial.core.arrows import Dims
 from functorial.core.embedding import Embedding
 from functorial.core.plan import Ints
+from functorial.core.scratch import Memo, Numbering
 from functorial.core.table import MISSING, Table
-from functorial.core.vectors import as_setting
+from functorial.core.vectors import Source, as_setting
 from functorial.errors import check_count
 from functorial.saved import saved
 from functorial.syntax import Box
@@ -38,11 +38,11 @@ class Factorised(Arrows):
         super().__init__(dims)
         self.rank = rank or max([1, *(dim for wire in dims.values() for dim in wire)])
         self.maps, self.types = Table(self.rank, quiet=True), Table(self.rank, quiet=True)
-        self._roles: dict[str, Roles] = {}  # by signature
+        self._roles: Memo[str, Roles] = Memo()  # by signature
         self._type_rows: dict[str, int] = {}
         self._role_rows: dict[str, int] = {}
-        self._shapes: list[tuple[int, ...]] = []
-        self._starts: dict[Any, Tensor] = {}
+        self._shapes: Numbering[tuple[int, ...]] = Numbering()
+        self._starts: Memo[tuple[int, torch.dtype, torch.device], Tensor] = Memo()
 
     def roles(self, box: Box) -> Roles:
         if box.signature not in self._roles:
@@ -68,9 +68,8 @@ class Factorised(Arrows):
         network, names = self.roles(box)
         found = [(WORD, self._type_rows.get(box.signature, MISSING), *self.word_address(box))]
         for node, name in enumerate(names, start=1):
-            if (shape := network.shape(node)) not in self._shapes:
-                self._shapes.append(shape)
-            found.append((self._shapes.index(shape), self._role_rows.get(name, MISSING), 0, 0))
+            shape = self._shapes.number(network.shape(node))
+            found.append((shape, self._role_rows.get(name, MISSING), 0, 0))
         return found
 
     def word_address(self, box: Box) -> tuple[int, int]:
@@ -173,7 +172,7 @@ class EncodingNetwork:
     rank: int | None = None
     hidden: int = 64
     positive: bool = False
-    vectors: Any = "english"
+    vectors: Source | None = "english"
 
     def __post_init__(self) -> None:
         check_count("rank", 1 if self.rank is None else self.rank)

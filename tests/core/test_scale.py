@@ -6,8 +6,8 @@ import pytest
 import torch
 from diagrams import chain
 
-from functorial import FunctorialError, Grammar, Parse, PhraseFunctor, TensorFunctor, phrase
-from functorial.core import compiler
+from functorial import FunctorialError, Grammar, Parse, PhraseFunctor, TensorFunctor
+from functorial.core import scratch
 
 
 def scaling(factor):
@@ -66,8 +66,7 @@ def test_a_word_that_cannot_fit_is_refused_by_name(wires):
 def test_a_stream_of_new_words_is_forgotten_and_keeps_its_values(functor, monkeypatch):
     parses = Grammar.load("word-sequence").parse_all(f"otters eat w{i}" for i in range(60))
     expected = [functor.extend(parses[:5])(parse) for parse in parses]
-    for module in compiler, phrase.functor:
-        monkeypatch.setattr(module, "UNKNOWN_WORDS", 10)
+    monkeypatch.setattr(scratch, "UNKNOWN_WORDS", 10)
     torch.testing.assert_close([functor(parse) for parse in parses], expected)
     is_phrase = isinstance(functor, PhraseFunctor)
     assert (functor.embedding.remembered if is_phrase else len(functor._compiler._pieces)) < 25

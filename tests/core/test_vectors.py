@@ -1,4 +1,5 @@
 import gzip
+import struct
 
 import numpy as np
 import pytest
@@ -7,6 +8,12 @@ from functorial import CircuitFunctor, FunctorialError, TensorFunctor, learn
 from functorial.core.vectors import Vectors
 
 GLOVE = "cat 1 2\nNew York 3 4.5\n\xa0 5 6\n7 -1 1e-1\n"
+ENTRIES = [("cat", 1, 2), ("", 9, 9), ("\xa0", 5, 6), ("7", -1, 0.1), ("é" * 40_000, 3, 4.5)]
+
+
+def word2vec(end):
+    rows = [word.encode() + b" " + struct.pack("<2f", *vector) + end for word, *vector in ENTRIES]
+    return b"".join([b"6 2\n", *rows, b"cat\xc3 " + struct.pack("<2f", 8, 8)])
 
 
 @pytest.mark.parametrize(
@@ -17,12 +24,24 @@ GLOVE = "cat 1 2\nNew York 3 4.5\n\xa0 5 6\n7 -1 1e-1\n"
         ("windows.txt", ("\ufeff" + GLOVE.replace("\n", "\r\n\r\n")).encode()),
         ("tabs.tsv", GLOVE.replace("cat 1 2", "cat\t1\t2").encode()),
         ("packed.txt.gz", gzip.compress(GLOVE.encode())),
+        ("blank.txt", f" 9.0 9\n{GLOVE}  8 8\n".encode()),
+        ("cut.vec", b"5 2\ncat\xe2\x82 9 9\n" + GLOVE.encode()),
+        ("text.bin", f"4 2\n{GLOVE}".encode()),
     ],
 )
 def test_files(tmp_path, name, data):
     (tmp_path / name).write_bytes(data)
     found = Vectors.load(tmp_path / name)(["CAT", "new york", "\xa0", "7", "dog"])
     np.testing.assert_allclose(found, [[1, 2], [3, 4.5], [5, 6], [-1, 0.1], [0, 0]])
+
+
+@pytest.mark.parametrize("end", [b"", b"\n"])
+@pytest.mark.parametrize(("name", "pack"), [("v.bin", bytes), ("v.bin.gz", gzip.compress)])
+def test_word2vec_s_binary_files(tmp_path, name, pack, end):
+    (tmp_path / name).write_bytes(pack(word2vec(end)))
+    vectors, kept = Vectors.load(tmp_path / name), [entry for entry in ENTRIES if entry[0]]
+    assert vectors.words == [word for word, _, _ in kept]
+    np.testing.assert_allclose(vectors(vectors.words), [entry[1:] for entry in kept])
 
 
 @pytest.mark.parametrize(
@@ -33,6 +52,10 @@ def test_files(tmp_path, name, data):
         (b"a 1 2\nb 1 x\n", "line 2"),
         (b"a 1 nan\n", "'a' is not finite"),
         (b"2 3\n\xff\x00\x80binary", "line 2"),
+        (b"a 1 2\n7 1\n", "line 2: expected a word and 2 numbers"),
+        (b"a 1 2\nna\xefve 1 2\n", "line 2: the word is not in UTF-8"),
+        pytest.param(word2vec(b"\n")[:-1], "word 6: the file ends", id="cut short"),
+        (struct.pack("<2i", 793712314, 12), "fastText model; give its .vec"),
         (b"", "no word vectors"),
         (None, "cannot read"),
     ],

@@ -1,0 +1,37 @@
+"""Hugging Face models, which give word vectors and contextual states."""
+
+from __future__ import annotations
+
+from os import PathLike
+from typing import TYPE_CHECKING
+
+import torch
+
+from functorial.core.randomness import seeded
+from functorial.errors import FunctorialError
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedModel, PreTrainedTokenizerFast
+
+
+def load_pretrained(
+    name: str | PathLike[str], revision: str | None = None
+) -> tuple[PreTrainedTokenizerFast, PreTrainedModel]:
+    """The tokenizer and the frozen model of a name or a folder. No code of the model's is run.
+
+    The model is in single precision, whatever it was saved in. Of an encoder and a decoder, it
+    is the encoder.
+    """
+    from transformers import AutoModel, AutoTokenizer
+
+    try:
+        tokenizer = AutoTokenizer.from_pretrained(name, revision=revision, trust_remote_code=False)
+        with seeded(0):  # a layer that the checkpoint lacks starts at random
+            model = AutoModel.from_pretrained(name, revision=revision, trust_remote_code=False)
+    except (OSError, ValueError, RuntimeError) as error:
+        raise FunctorialError(f"cannot load {name} as a Hugging Face model: {error}") from None
+    if not tokenizer.is_fast or model.main_input_name != "input_ids":
+        raise FunctorialError(f"{name} is not a model of text with a fast tokenizer")
+    if model.config.is_encoder_decoder:
+        model = model.get_encoder()
+    return tokenizer, model.to(torch.float32).requires_grad_(False)
