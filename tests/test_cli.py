@@ -1,4 +1,5 @@
 import csv
+import io
 import json
 import subprocess
 import sys
@@ -14,19 +15,31 @@ TOPICS, ANIMALS = Grammar.load("topics").folder, Grammar.load("animals").folder
 TRAIN = "train", TOPICS / "corpus.tsv", "--grammar", "bag-of-words", "--functor", "tensor"
 
 
+def invoke(*arguments, input=None):
+    return CliRunner().invoke(app, list(map(str, arguments)), input, catch_exceptions=False)
+
+
 def run(*arguments, input=None, code=0):
-    result = CliRunner().invoke(app, list(map(str, arguments)), input, catch_exceptions=False)
+    result = invoke(*arguments, input=input)
     assert result.exit_code == code, result.output
     return result.stderr if code else result.stdout
 
 
 def table(output):
-    return list(csv.DictReader(output.splitlines(keepends=True)))
+    return list(csv.DictReader(io.StringIO(output, newline="")))
 
 
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
     run(*TRAIN, "--epochs", 15, "--out", folder := tmp_path_factory.mktemp("model"))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def regressor(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("regressor")
+    options = "--task", "regress", "--grammar", "bag-of-words", "--epochs", 1
+    run("train", "-", *options, "--out", folder, input="text,y\nfine,1200\ndull,950\n")
     return folder
 
 
@@ -47,9 +60,71 @@ def test_piped_texts_stay_text(model):
     assert (record["line"], record["text"]) == (2, "=1+1")
 
 
+@pytest.mark.parametrize("value", ["\r=1+1", "a\r=1+1", "\t=1+1", "a\n=1+1"])
+def test_no_cell_becomes_a_formula(model, value):
+    line = json.dumps({"text": value, "=note": value})
+    rows = list(csv.reader(io.StringIO(run("predict", model, input=line), newline="")))
+    assert len(rows) == 2 and rows[1][-1].removeprefix("'") == value
+    assert not any(cell.strip().startswith("=") for row in rows for cell in row)
+
+
+def test_predict_keeps_the_other_columns(model):
+    data = "id,review,label,price\n007,singers love sonatas,old,-1.50\n"
+    result = invoke("predict", model, input=data)
+    assert "texts from the column 'review'" in result.stderr
+    (row,) = table(result.stdout)
+    assert list(row) == ["text", "label", "probability", "id", "input_label", "price"]
+    assert [row["id"], row["input_label"], row["price"]] == ["007", "old", "-1.50"]
+    data = '{"text": "a", "line": 0.123456789, "tags": [1]}\n{"text": "b"}\n'
+    first, second = map(json.loads, run("predict", model, "--json", input=data).splitlines())
+    assert (first["input_line"], first["tags"], second["tags"]) == (0.123456789, [1], None)
+    assert table(run("predict", model, input=data))[0]["line"] == "0.123456789"
+
+
+def test_predict_takes_each_line_whole(model):
+    texts = ["1 star, never again", "1 star is too many", "0 stars if I could", "1 more like it"]
+    assert [row["text"] for row in table(run("predict", model, input="\n".join(texts)))] == texts
+
+
+@pytest.mark.parametrize("name", ["reviews.xls", "my reviews.xls", "reviews.cvs", "C:\\data\\new"])
+def test_a_missing_file_is_not_a_text(model, name):
+    assert "No such file" in run("predict", model, name, code=1)
+
+
+def test_class_weights_reach_the_model(tmp_path):
+    quick = *TRAIN, "--epochs", 1, "--force", "--out", tmp_path
+    result = invoke(*quick, "--class-weight", "balanced")
+    assert "texts from the column 'text', labels from the column 'label'" in result.stderr
+    assert learn.load(tmp_path).class_weight == "balanced"
+    run(*quick, "--class-weight", "music=5", "--class-weight", "garden=0.5")
+    assert learn.load(tmp_path).class_weight == {"music": 5, "garden": 0.5}
+    assert "spam=5" in run(*quick, "--class-weight", "music", code=1)
+    assert "'opera'" in run(*quick, "--class-weight", "opera=2", code=1)
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        ("text;price\nfine;1.200\ndull;950\n", "line 2: '1.200' may have decimals or thousands"),
+        ("text;price\nfine;950\ndull;1.000\n", "--decimal"),
+        ("text,price\nfine,1\ndull,nan\n", "line 3 has 'nan'"),
+        ("text,price\nfine,1\ndull,inf\n", "line 3: 'inf' is not a number"),
+    ],
+)
+def test_doubtful_numbers_are_refused(regressor, tmp_path, data, cause):
+    assert cause in run("train", "-", "--task", "regress", "--out", tmp_path, input=data, code=1)
+    assert cause in run("evaluate", regressor, input=data, code=1)
+
+
+def test_the_decimal_mark_may_be_given(regressor):
+    given = run("evaluate", regressor, "--decimal", ",", input="text;y\nfine;1.200\ndull;950\n")
+    assert given == run("evaluate", regressor, input="text,y\nfine,1200\ndull,950\n")
+
+
 def test_mistakes_are_named(model, tmp_path):
     assert "--force" in run(*TRAIN, "--out", model, code=1)
     assert "missing.csv" in run("predict", model, "missing.csv", code=1)
+    assert "no file 'a text'" in run("predict", model, "a text", "--sheet", "one", code=1)
     assert "data/none" in run("predict", model, "data/none", code=1)
     assert "is a file" in run(*TRAIN, "--out", model / "model.json", code=1)
     assert "never predicts '7'" in run("evaluate", model, input="text,label\na,7\n", code=1)
@@ -115,4 +190,7 @@ def test_a_closed_pipe_ends_quietly(tmp_path):
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.readline()
         process.stdout.close()
-        assert (process.stderr.read(), process.wait()) == (b"", 141)
+        assert (process.stderr.read(), process.wait()) == (
+            f"Reading {path}: each line is one text\n".encode(),
+            141,
+        )

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
-from functorial.cli.shell import Json, Reading, Source, batches, is_file, located, write
+from functorial.cli.inputs import Source, batches, is_file, located, opened
+from functorial.cli.output import Json, print_json
+from functorial.errors import FunctorialError
+from functorial.files import Options
 from functorial.syntax import Grammar, Parse
 
 GrammarName = Annotated[str, Option(help="A bundled grammar's name, or a grammar's path.")]
@@ -22,7 +25,7 @@ def parse(
     ] = None,
     json: Json = False,
     *,
-    reading: Reading,
+    reading: Options,
 ) -> None:
     """Print each word's type, and draw the diagrams."""
     for number, (text, found) in enumerate(_parses(source, Grammar.load(grammar), reading), 1):
@@ -30,22 +33,30 @@ def parse(
             name = f"{draw.stem}-{number}{draw.suffix}" if is_file(source) else draw.name
             found.draw().save(draw.parent / name)
         if json:
-            write([_record(text, found)], (), as_json=True)
+            print_json(_record(text, found))
         else:
             print(*(f"{w} [{type}]" for w, type in zip(found.words, found.types, strict=True)))
 
 
-def _parses(source: str, grammar: Grammar, reading: Reading) -> Iterator[tuple[str, Parse]]:
-    for rows in batches(source, reading):
-        texts = [row.text for row in rows]
-        with located(source, rows):
-            parses = grammar.parse_all(texts)
-        yield from zip(texts, parses, strict=True)
+def _parses(source: str, grammar: Grammar, reading: Options) -> Iterator[tuple[str, Parse]]:
+    if len(reading.texts) > 1:
+        raise FunctorialError("parse takes one column of texts at a time")
+    with opened(source, reading) as file:
+        for rows, _ in batches(file):
+            texts = [str(row.text) for row in rows]
+            with located(file, rows):
+                parses = grammar.parse_all(texts)
+            yield from zip(texts, parses, strict=True)
 
 
-def _record(text: str, found: Parse) -> dict[str, Any]:
+def _record(text: str, found: Parse) -> dict[str, object]:
     boxes = [{"name": b.name, "dom": b.dom, "cod": b.cod, "kind": b.kind} for b in found.boxes]
     layers = {name: getattr(found.analysis, name) for name in _LAYERS}
-    record = {"text": text, "words": found.words, "types": found.types, "boxes": boxes}
+    record: dict[str, object] = {
+        "text": text,
+        "words": found.words,
+        "types": found.types,
+        "boxes": boxes,
+    }
     wiring = {"cups": found.cups, "outputs": found.outputs}
     return record | wiring | {name: layer for name, layer in layers.items() if layer is not None}

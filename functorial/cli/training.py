@@ -1,6 +1,5 @@
 """The ``train`` command."""
 
-import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -11,11 +10,12 @@ from typing import Annotated, Any
 from typer import Option
 
 import functorial
+from functorial.cli.inputs import Data, Decimal, located, read_examples
 from functorial.cli.parsing import GrammarName
-from functorial.cli.shell import Data, Reading, all_rows, located, numbers, tell
+from functorial.cli.shell import say, tell
 from functorial.errors import FunctorialError, listing
-from functorial.files import Row
-from functorial.syntax import HOLE, Grammar
+from functorial.files import Options
+from functorial.syntax import Grammar
 
 CHECKPOINT = "checkpoint.safetensors"
 ESTIMATORS = {
@@ -39,8 +39,12 @@ def train(
     device: Annotated[str | None, Option(help="Where to train, such as cuda.")] = None,
     skip: Annotated[bool, Option("--skip", help="Leave out rows that do not parse.")] = False,
     force: Annotated[bool, Option("--force", help="Replace a model in the folder.")] = False,
+    class_weight: Annotated[
+        list[str] | None, Option(help="balanced, or LABEL=WEIGHT for each label to weigh.")
+    ] = None,
+    decimal: Decimal = None,
     *,
-    reading: Reading,
+    reading: Options,
 ) -> None:
     """Train a model and save it. If interrupted, the same command resumes."""
     out = out.expanduser()
@@ -48,10 +52,11 @@ def train(
         raise FunctorialError(f"{out} is a file; --out names the folder to save the model in")
     if (out / "model.json").exists() and not force:
         raise FunctorialError(f"{out} holds a model; give --force to replace it, or another --out")
-    rows = all_rows(data, reading, {"generate": False, "fill": None}.get(task, True))
-    with located(data, rows):
-        targets = _targets(task, rows)
-    classes = sorted(set(targets or ())) if task == "classify" else []
+    if class_weight and task != "classify":
+        raise FunctorialError("--class-weight is for --task classify")
+    file, rows, targets = read_examples(data, reading, task, decimal)
+    classes = _classes(targets or []) if task == "classify" else []
+    settings = {"class_weight": _class_weights(class_weight)} if class_weight else {}
     syntax = Grammar.load(grammar)
     model = getattr(functorial.learn, ESTIMATORS[task])(
         None if functor is None else _functor(functor, task, syntax, len(classes)),
@@ -61,14 +66,14 @@ def train(
         device=device,
         on_error="skip" if skip else "raise",
         checkpoint=out / CHECKPOINT,
+        **settings,
     )
-    say = tell if os.environ.get("RANK", "0") == "0" else lambda message: None
     say(f"{'Resuming' if (out / CHECKPOINT).exists() else 'Training'} on {len(rows):,} rows")
     if classes:
         say(f"The labels are {listing(classes, 8)}")
     out.mkdir(parents=True, exist_ok=True)  # fails now, not after training, if it cannot be made
     try:
-        with located(data, rows):
+        with located(file, rows):
             model.fit([row.text for row in rows], targets)
         model.save(out)
     except KeyboardInterrupt:
@@ -83,26 +88,30 @@ def train(
     say(f"Saved the model in {out}")
 
 
-def answers(rows: Sequence[Row]) -> list[Any] | None:
-    """The labels, if they are the answers to holes in the texts."""
-    holes = all(HOLE in row.text or "?" in row.text.split() for row in rows)
-    return [row.label for row in rows] if holes and rows[0].label is not None else None
-
-
-def _targets(task: str, rows: Sequence[Row]) -> list[Any] | None:
-    if task == "regress":
-        return numbers(rows)
-    if task != "classify":
-        return answers(rows)
-    labels = [row.label or "" for row in rows]
-    if len(labels) > 20 and len(set(labels)) > 0.9 * len(labels):
+def _classes(labels: Sequence[object]) -> list[str]:
+    """The distinct labels, if they look like classes."""
+    sets = [label if isinstance(label, frozenset) else {label} for label in labels]
+    classes = sorted({str(label) for own in sets for label in own})
+    if len(labels) > 20 and len(classes) > 0.9 * sum(map(len, sets)):
         raise FunctorialError(
             f"nearly every row has a label of its own ({listing(labels, 3)}): "
             "choose another column with --label, or give --task regress"
         )
-    if sum(bool(re.fullmatch(r"-?\d*\.\d+", label)) for label in set(labels)) > 20:
+    if sum(bool(re.fullmatch(r"-?\d*[.,]\d+", label)) for label in classes) > 20:
         tell("warning: each number counts as a class; to predict a measure, give --task regress")
-    return labels
+    return classes
+
+
+def _class_weights(given: list[str]) -> str | dict[str, float]:
+    if given == ["balanced"]:
+        return "balanced"
+    try:
+        pairs = [item.rsplit("=", maxsplit=1) for item in given]
+        return {label: float(weight) for label, weight in pairs}
+    except ValueError:
+        raise FunctorialError(
+            f"--class-weight is {listing(given)}; give balanced alone, or pairs such as spam=5"
+        ) from None
 
 
 def _functor(kind: str, task: str, grammar: Grammar, classes: int) -> Any:

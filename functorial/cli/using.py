@@ -7,36 +7,37 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import functorial
-from functorial.cli import shell
-from functorial.cli.shell import Data, Json, Reading, Source, located, write
-from functorial.cli.training import CHECKPOINT, ESTIMATORS, answers
+from functorial.cli.inputs import Data, Decimal, Source, batches, located, opened, read_examples
+from functorial.cli.output import Json, Record, Rounded, print_json, write
+from functorial.cli.shell import tell
+from functorial.cli.training import CHECKPOINT, ESTIMATORS
 from functorial.errors import FunctorialError, listing
-from functorial.files import Row
-from functorial.files.columns import cell
+from functorial.files import Options
+from functorial.files.reader import File, Text
+from functorial.files.table import cell
 
 Model = Annotated[Path, Argument(help="A saved model's folder.")]
-Record = dict[str, Any]
 
 
-def predict(model: Model, source: Source = "-", json: Json = False, *, reading: Reading) -> None:
+def predict(model: Model, source: Source = "-", json: Json = False, *, reading: Options) -> None:
     """Print a row for each text, in order, with its label and probability, or its value."""
     task, fitted = _load(model, "classify", "regress", "fill")
 
-    def records(texts: list[str]) -> Iterator[Record]:
+    def records(texts: list[Text]) -> Iterator[Record]:
         if task == "regress":
             yield from ({"value": value} for value in fitted.predict(texts).tolist())
             return
         if task == "fill":
             best = (ranking[0] for ranking in fitted.top_all(texts, 1))
-            yield from ({"label": word, "probability": chance} for word, chance in best)
+            yield from ({"label": word, "probability": Rounded(chance)} for word, chance in best)
             return
         labels = fitted.classes_.tolist()
         for row in fitted.predict_proba(texts).tolist():
-            record = {"label": labels[row.index(max(row))], "probability": max(row)}
+            record = {"label": labels[row.index(max(row))], "probability": Rounded(max(row))}
             yield record | {"probabilities": dict(zip(map(str, labels), row, strict=True))}
 
     columns = ["value"] if task == "regress" else ["label", "probability"]
-    write(_each(source, reading, records), ["text", *columns], json)
+    _answer(source, reading, records, columns, json)
 
 
 def fill(
@@ -45,7 +46,7 @@ def fill(
     top: Annotated[int, Option(min=1, help="How many fillings to print for each text.")] = 1,
     json: Json = False,
     *,
-    reading: Reading,
+    reading: Options,
 ) -> None:
     """Print the likeliest words for each text's hole, marked ___."""
     _, fitted = _load(model, "fill", "generate")
@@ -55,12 +56,12 @@ def fill(
         for name in ("word", "probability")
     ]
 
-    def records(texts: list[str]) -> Iterator[Record]:
+    def records(texts: list[Text]) -> Iterator[Record]:
         for ranking in fitted.top_all(texts, top):
-            cells = [value for pair in ranking for value in pair]
+            cells = [value for word, chance in ranking for value in (word, Rounded(chance))]
             yield dict(zip(columns, cells + [""] * (len(columns) - len(cells)), strict=True))
 
-    write(_each(source, reading, records), ["text", *columns], json)
+    _answer(source, reading, records, columns, json)
 
 
 def generate(
@@ -74,40 +75,42 @@ def generate(
     _, fitted = _load(model, "generate")
     for text in fitted.sample(count, template, random_state=seed):
         if json:
-            write([{"text": text}], (), as_json=True)
+            print_json({"text": text})
         else:
             print(text)
 
 
-def evaluate(model: Model, data: Data = "-", json: Json = False, *, reading: Reading) -> None:
+def evaluate(
+    model: Model, data: Data = "-", json: Json = False, decimal: Decimal = None, *, reading: Options
+) -> None:
     """Print how well a model does on a file."""
     task, fitted = _load(model, *ESTIMATORS)
-    rows = shell.all_rows(data, reading, {"generate": False, "fill": None}.get(task, True))
-    with located(data, rows):
-        scores = {"rows": len(rows)} | _scores(task, fitted, rows)
-    write([scores], list(scores), json)
+    file, rows, targets = read_examples(data, reading, task, decimal)
+    with located(file, rows):
+        scores = _scores(task, fitted, [row.text for row in rows], targets)
+    record: Record = {"rows": len(rows)} | {name: Rounded(score) for name, score in scores.items()}
+    write([record], list(record), json)
 
 
-def _scores(task: str, fitted: Any, rows: list[Row]) -> Record:
+def _scores(task: str, fitted: Any, texts: list[Text], targets: Any) -> dict[str, float]:
     from sklearn import metrics
 
-    texts = [row.text for row in rows]
     if task == "generate":
         return {"perplexity": fitted.perplexity(texts)}
     if task == "fill":
-        return {"accuracy": fitted.score(texts, answers(rows))}
+        return {"accuracy": fitted.score(texts, targets)}
     if task == "regress":
-        targets, values = shell.numbers(rows), fitted.predict(texts)
+        values = fitted.predict(texts)
         error = metrics.mean_absolute_error(targets, values)
         return {"r2": metrics.r2_score(targets, values), "mean_absolute_error": error}
-    labels, known = [str(row.label) for row in rows], list(map(cell, fitted.classes_.tolist()))
+    labels, known = targets, list(map(cell, fitted.classes_.tolist()))
     if unknown := sorted(set(labels) - set(known)):
         problem = (
             f"the model's labels are {listing(known)}, so it never predicts {listing(unknown)}"
         )
         if len(unknown) == len(set(labels)):
             raise FunctorialError(problem)
-        shell.tell(f"warning: {problem}")
+        tell(f"warning: {problem}")
     predicted = list(map(cell, fitted.predict(texts).tolist()))
     f1 = metrics.f1_score(labels, predicted, average="macro", zero_division=0)
     return {"accuracy": metrics.accuracy_score(labels, predicted), "macro_f1": float(f1)}
@@ -127,12 +130,39 @@ def _load(folder: Path, *tasks: str) -> tuple[str, Any]:
     )
 
 
-def _each(
-    source: str, reading: Reading, records: Callable[[list[str]], Iterator[Record]]
-) -> Iterator[Record]:
-    """Each text of the source, with its record."""
-    for rows in shell.batches(source, reading):
-        texts = [row.text for row in rows]
-        with located(source, rows):
-            for row, record in zip(rows, records(texts), strict=True):
-                yield {"line": row.line, "text": row.text} | record
+def _answer(
+    source: str,
+    reading: Options,
+    answers: Callable[[list[Text]], Iterator[Record]],
+    columns: list[str],
+    as_json: bool,
+) -> None:
+    """Print each row's texts, then these columns of its answer, then its other columns."""
+    with opened(source, reading) as file:
+        texts = ["text", *(f"text_{number}" for number in range(2, len(file.texts) + 1))]
+        own = [*texts, *columns]
+        others = _other_columns(file, taken={*own, "line", "probabilities"} if as_json else {*own})
+
+        def records() -> Iterator[Record]:
+            for rows, cells in batches(file):
+                with located(file, rows):
+                    found = list(answers([row.text for row in rows]))
+                for row, answer, values in zip(rows, found, cells, strict=True):
+                    parts = [row.text] if isinstance(row.text, str) else row.text
+                    start = {"line": row.line, **dict(zip(texts, parts, strict=True))}
+                    yield start | answer | {name: values[i] for name, i in others.items()}
+
+        write(records(), [*own, *others], as_json)
+
+
+def _other_columns(file: File, taken: set[str]) -> dict[str, int]:
+    """The places of the columns that are not texts, under names that are not yet taken."""
+    others: dict[str, int] = {}
+    for place, name in enumerate(file.table.names):
+        if place in file.texts or not (name or file.table.values(place)):
+            continue
+        name = name or f"column_{place + 1}"
+        while name in taken or name in others:
+            name = f"input_{name}"
+        others[name] = place
+    return others

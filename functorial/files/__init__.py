@@ -1,6 +1,6 @@
 """The one reader of users' texts and labels.
 
-It takes CSV, TSV, JSON Lines, xlsx, Parquet, plain lines, and lambeq's "label sentence" files.
+It takes CSV, TSV, JSON Lines, xlsx, Parquet, plain lines, and the files of lambeq and fastText.
 No row is lost or merged silently: where a file is ambiguous, the error names the option to give.
 """
 

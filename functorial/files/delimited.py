@@ -7,8 +7,9 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 
 from functorial.errors import FunctorialError, brief
-from functorial.files.columns import MOST_TITLE_ROWS, Table, filled, named_header, under_header
-from functorial.files.options import SAMPLE, Options, Record
+from functorial.files.header import MOST_TITLE_ROWS, named_header, under_header
+from functorial.files.options import Options
+from functorial.files.table import SAMPLE, Record, Table, cell, filled
 
 SEPARATORS = ",", ";", "\t", "|"
 MAX_CELL = 10_000_000  # characters
@@ -22,10 +23,12 @@ def read_delimited(lines: Iterator[str], options: Options, usual: str) -> Table:
     separator, width = _shape(head, options, usual)
     splitter = _Splitter(head, separator, width, options.quoted, usual == "\t")
     table = under_header(splitter.records(chain(head, lines)), options)
-    numbered = [len(row) == len(table.names) + 1 and row[0].isdigit() for _, row in table.sample]
+    numbered = [
+        len(row) == len(table.names) + 1 and cell(row[0]).isdigit() for _, row in table.sample
+    ]
     if len(numbered) > 1 and all(numbered):  # R's header has no cell above the rows' numbers
         table = table._replace(names=["", *table.names])
-    return table._replace(records=_checked(table, separator))
+    return table._replace(records=_checked(table, separator), separator=separator)
 
 
 def has_header(head: Sequence[str], options: Options) -> bool:
@@ -49,8 +52,8 @@ def _separators(head: Sequence[str], options: Options) -> Sequence[str]:
     return (" ",) if named or (quoted and quoted[0] == head[0]) else SEPARATORS
 
 
-def _are_names(cells: Sequence[str]) -> bool:
-    return len(cells) > 1 and all(len(name.split()) <= 2 for name in cells)
+def _are_names(cells: Sequence[object]) -> bool:
+    return len(cells) > 1 and all(len(cell(name).split()) <= 2 for name in cells)
 
 
 def _roughly(head: Sequence[str], separator: str) -> list[Record]:
@@ -86,7 +89,7 @@ class _Splitter:
     ) -> None:
         self.separator, self.width, self.quoted = separator, width, quoted
         rows = [self._plain(line) for line in head if line.strip()]
-        self.all_quoted = bool(rows) and all(cell.startswith('"') for cell in rows[0])
+        self.all_quoted = bool(rows) and all(name.startswith('"') for name in rows[0])
         self.sparing = (separator == "\t" or (tsv and width == 1)) and not self.all_quoted
         """Whether cells are quoted only where they must be, if at all, as is usual with tabs."""
         self.edges = Counter(row[i].strip() for row in rows if len(row) > 1 for i in (0, -1))
@@ -124,7 +127,7 @@ class _Splitter:
         try:
             return next(csv.reader([line], delimiter=self.separator, escapechar="\\", strict=True))
         except csv.Error:
-            return [re.sub(r'^\s*"(.*)"\s*$', r"\1", cell) for cell in self._plain(line)]
+            return [re.sub(r'^\s*"(.*)"\s*$', r"\1", part) for part in self._plain(line)]
 
     def _unquoted(self, lines: Iterator[str], taken: list[str], number: int) -> list[str] | None:
         """The next row's cells, or None if its quotation marks are part of the text."""
@@ -138,7 +141,8 @@ class _Splitter:
         rows = [self._plain(line) for line in taken if line.strip()]
         if self.quoted or any(len(row) != self.width for row in rows):
             return cells
-        if self.sparing and (len(taken) > 1 or '""' not in taken[0]):
+        needed = self.width == 1 if len(taken) > 1 else '""' in taken[0]
+        if self.sparing and not needed:
             return None
         swallowed = [row[-1] for row in rows[:-1]] + [row[0] for row in rows[1:]]
         if any(edge.strip() and self.edges[edge.strip()] > 1 for edge in swallowed):
@@ -156,8 +160,8 @@ def _checked(table: Table, separator: str) -> Iterator[Record]:
         if len(cells) < width or filled(cells[width:]):
             raise FunctorialError(
                 f"line {number} has {len(cells)} cells where there are {width} columns: "
-                f"{brief(separator.join(cells))}. Name every column, and put a text that holds "
-                f"{separator!r} or a line break in quotation marks; if every line is one text, "
-                "the format is 'lines'"
+                f"{brief(separator.join(map(str, cells)))}. Name every column, and put a text "
+                f"that holds {separator!r} or a line break in quotation marks; if every line is "
+                "one text, the format is 'lines'"
             )
         yield number, cells

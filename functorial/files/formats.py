@@ -3,98 +3,104 @@
 import json
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
 
 from functorial.errors import FunctorialError, brief, check_choice, listing
-from functorial.files.columns import Table, filled, named_header, under_header
-from functorial.files.delimited import has_header, read_delimited
-from functorial.files.options import FORMATS, SAMPLE, Options, Record
+from functorial.files.columns import TEXT_NAMES
+from functorial.files.delimited import read_delimited
+from functorial.files.detection import SUFFIXES, format_of
+from functorial.files.header import named_header, under_header
+from functorial.files.options import Options
+from functorial.files.table import ABSENT, SAMPLE, Record, Table, filled
 
-SUFFIXES = {".json": "jsonl", ".ndjson": "jsonl", ".xlsm": "xlsx", ".pq": "parquet", ".txt": None}
-SUFFIXES |= {f".{name}": name for name in ("csv", "tsv", "jsonl", "xlsx", "parquet")}
-ABSENT = ...
-"""The cell of a key that a JSON object lacks."""
-_LABELLED = re.compile(r"\s*(-?\d+)\s+\S")
+_FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)\s*")
 
 
-def open_table(path: Path | None, options: Options, stack: ExitStack) -> Table:
-    """The table in a file or, for None, on standard input. ``stack`` closes what is opened."""
+def open_table(
+    path: Path | None, options: Options, labelled: bool | None, stack: ExitStack
+) -> tuple[str, Table]:
+    """The format and table of a file, or of standard input. ``stack`` closes what is opened."""
     format = options.format or (SUFFIXES.get(path.suffix.lower()) if path else None)
-    encoding = options.encoding or "utf-8-sig"
     if format in ("xlsx", "parquet"):
         if path is None:
             raise FunctorialError(f"{format} cannot be read from a pipe; give the file's path")
-        return _workbook(path, options, stack) if format == "xlsx" else _parquet(path, stack)
+        table = _workbook(path, options, stack) if format == "xlsx" else _parquet(path, stack)
+        return format, table
+    encoding = options.encoding or "utf-8"
     if path is None:
         sys.stdin.reconfigure(encoding=encoding, errors="strict", newline=None)  # type: ignore[union-attr]
-    lines: Iterator[str] = stack.enter_context(path.open(encoding=encoding)) if path else sys.stdin
-    head = list(islice(lines, SAMPLE))
-    lines = chain(head, lines)
-    format = format or _format_of([line for line in head if line.strip()], options)
+    file = stack.enter_context(path.open(encoding=encoding)) if path else sys.stdin
+    head = [line.removeprefix("\ufeff") for line in islice(file, SAMPLE)]
+    format = format or format_of([line for line in head if line.strip()], options, labelled)
+    return format, _from_lines(chain(filter(None, head), file), format, options)
+
+
+def _from_lines(lines: Iterator[str], format: str, options: Options) -> Table:
     if format in ("csv", "tsv"):
         return read_delimited(lines, options, "," if format == "csv" else "\t")
+    if format in ("conllu", "auto"):
+        raise FunctorialError(f"it holds parses, in the format {format!r}, and not texts")
     numbered = ((number, line) for number, line in enumerate(lines, start=1) if line.strip())
-    if format == "jsonl" and "".join(head).lstrip().startswith("["):
-        return _objects(enumerate(json.loads("".join(lines)), start=1))
     if format == "jsonl":
-        return _objects((number, _json(line)) for number, line in numbered)
+        return _objects(_json_values(numbered), options)
     if format == "lambeq":
-        return Table.of(["label", "text"], (_labelled(*line) for line in numbered))
+        return Table.of(["label", "text"], (_lambeq(*line) for line in numbered))
+    if format == "fasttext":
+        return Table.of(["label", "text"], (_fasttext(*line) for line in numbered))
     return Table.of(["text"], ((number, [line]) for number, line in numbered))
 
 
-def _format_of(head: Sequence[str], options: Options) -> str:
-    """The format of some lines, where no file name tells it."""
-    if head and re.match(r'\s*(\[\s*)?\{\s*"', "".join(head[:3])):
-        return "jsonl"
-    if head and all("\t" in line.strip() for line in head):
-        return "tsv"
-    columns = options.text or options.label or options.header
-    if columns or has_header(head, options) or (len(head) > 1 and head[0].strip() == "text"):
-        return "csv"
-    labels = [match[1] for match in map(_LABELLED.match, head) if match]
-    if len(head) < 2 or len(labels) < 0.8 * len(head):
-        return "lines"
-    if set(labels) <= {"0", "1"} or 2 * len(set(labels)) <= len(labels):
-        return "lambeq"
-    raise FunctorialError(
-        f"the lines begin with numbers, as in {brief(head[0].strip())}: set the option 'format' to "
-        f"'lambeq' if these are labels, and otherwise to another of {listing(FORMATS, 12)}"
-    )
-
-
-def _labelled(number: int, line: str) -> Record:
+def _lambeq(number: int, line: str) -> Record:
     cells = line.split(maxsplit=1)
     if len(cells) < 2:
         raise FunctorialError(f"line {number}, {brief(line.strip())}, is not a label and a text")
     return number, cells
 
 
-def _objects(values: Iterator[tuple[int, Any]]) -> Table:
+def _fasttext(number: int, line: str) -> Record:
+    labels = _FASTTEXT_LABEL.findall(line) or [""]
+    return number, [labels if len(labels) > 1 else labels[0], _FASTTEXT_LABEL.sub("", line)]
+
+
+def _json_values(numbered: Iterator[tuple[int, str]]) -> Iterator[tuple[int, object]]:
+    """The value on each line, or the items of one array, or one object over several lines."""
+    for number, line in numbered:
+        if not line.lstrip().startswith("[") and line.strip() != "{":
+            yield number, _json(line)
+            yield from ((number, _json(line)) for number, line in numbered)
+            return
+        whole = json.loads("\n" * (number - 1) + line + "".join(rest for _, rest in numbered))
+        yield from enumerate(whole if isinstance(whole, list) else [whole], start=1)
+
+
+def _objects(values: Iterator[tuple[int, object]], options: Options) -> Table:
     objects = ((number, _object(number, value)) for number, value in values)
     head = list(islice(objects, SAMPLE))
-    if len(head) == 1 and {type(value) for value in head[0][1].values()} in ({dict}, {list}):
-        raise FunctorialError(
-            "it holds one JSON object of whole columns or rows; write an object for each row, as "
-            "pandas does with orient='records'"
-        )
     keys = list(dict.fromkeys(key for _, value in head for key in value))
+    if len(head) == 1:
+        nested = [key for key in keys if isinstance(head[0][1][key], dict | list)]
+        plain = {key.casefold() for key in keys if key not in nested}
+        if nested and plain.isdisjoint({*TEXT_NAMES, *(str(t).casefold() for t in options.texts)}):
+            raise FunctorialError(
+                f"it holds one JSON object of whole splits, columns or rows ({listing(nested)}): "
+                "give each split a file with an object for each row, as pandas does with "
+                "orient='records'"
+            )
     rows = ((n, [value.get(key, ABSENT) for key in keys]) for n, value in chain(head, objects))
     return Table.of(keys, rows)
 
 
-def _json(line: str) -> Any:
+def _json(line: str) -> object:
     try:
         return json.loads(line)
     except (ValueError, RecursionError):
         return line.strip()
 
 
-def _object(number: int, value: Any) -> dict[str, Any]:
+def _object(number: int, value: object) -> dict[str, object]:
     if not isinstance(value, dict):
         raise FunctorialError(
             f"line {number}, {brief(value)}, is not a JSON object; "

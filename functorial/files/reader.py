@@ -4,37 +4,41 @@ import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
-from unicodedata import normalize
+from typing import Generic, NamedTuple, TypeVar, Unpack
 
 from functorial.errors import FunctorialError, brief, listing
-from functorial.files.columns import NUMBER, Table, cell, label_column, text_column
-from functorial.files.formats import ABSENT, open_table
-from functorial.files.options import Options
+from functorial.files.columns import label_columns, text_columns
+from functorial.files.formats import open_table
+from functorial.files.labels import Label, check_classes, label_of
+from functorial.files.options import Keywords, Options
+from functorial.files.table import ABSENT, Table, cell
 
-_NO_LABEL = re.compile(r"|#(N/A|NAME\?|(DIV/0|VALUE|REF|NUM|NULL)!)|=\w.+")  # errors and formulas
-_WHOLE = re.compile(r"(?<=\d)\.0+$")
-_MISSING = {"na", "nan", "n/a", "null", "none"}
+Text = str | tuple[str, ...]
+X, Y = TypeVar("X"), TypeVar("Y")
+_TAG = re.compile(r"(?<=\S)_[A-Z][A-Z$]*(?!\S)")
 
 
 class Row(NamedTuple):
     """A text, its label if labels were read, and the line of the file on which it begins."""
 
-    text: str
-    label: str | None
+    text: Text
+    label: Label | None
     line: int
 
 
-class Corpus(NamedTuple):
+class Corpus(NamedTuple, Generic[X, Y]):
     """Texts, with a label for each or with none."""
 
-    texts: list[str]
-    labels: list[Any]
+    texts: list[X]
+    labels: list[Y]
 
 
-def read(path: str | PathLike[str], *, labelled: bool | None = None, **options: Any) -> Corpus:
+def read(
+    path: str | PathLike[str], *, labelled: bool | None = None, **options: Unpack[Keywords]
+) -> Corpus[Text, Label]:
     """All the texts and labels of a file, as strings. The arguments are those of `stream`.
 
     >>> from functorial import Grammar
@@ -42,14 +46,13 @@ def read(path: str | PathLike[str], *, labelled: bool | None = None, **options: 
     >>> texts[0], labels[0]
     ('singers love sonatas', 'music')
     """
-    rows = list(stream(path, labelled=labelled, **options))
-    labels = [row.label for row in rows if row.label is not None]
-    check_labels(rows, path)
-    return Corpus([row.text for row in rows], labels)
+    with open_file(path, Options(**options), labelled) as file:
+        rows = file.rows()
+    return Corpus([row.text for row in rows], [row.label for row in rows if row.label is not None])
 
 
 def stream(
-    path: str | PathLike[str], *, labelled: bool | None = None, **options: Any
+    path: str | PathLike[str], *, labelled: bool | None = None, **options: Unpack[Keywords]
 ) -> Iterator[Row]:
     """A file's rows, one at a time and in order. The path "-" is standard input.
 
@@ -60,97 +63,115 @@ def stream(
     >>> next(stream(Grammar.load("topics").folder / "test.tsv", labelled=False))
     Row(text='singers love sonatas', label=None, line=2)
     """
-    given = Options(**options)
-    with _naming(path), ExitStack() as stack:
-        table = open_table(None if path == "-" else Path(path).expanduser(), given, stack)
-        if not table.names:
-            return
-        text = text_column(table, given)
-        label = None if labelled is False else _find_labels(table, given, text, labelled)
-        doubtful = []
-        for line, cells in table.records:
-            row = Row(
-                _value(table, cells, text, line),
-                None if label is None else _label(_value(table, cells, label, line), line),
-                line,
-            )
-            if label is not None and row[:2] == (table.names[text], table.names[label]):
-                raise FunctorialError(f"line {line} repeats the header; remove it")
-            if label is not None and row.text.casefold() in ("", "total"):
-                doubtful.append(line)
+    with open_file(path, Options(**options), labelled) as file:
+        for row, _ in file:
             yield row
-    if doubtful:
-        warnings.warn(
-            f"{name_of(path)}: lines whose text is empty or 'Total' were read as data: "
-            f"{listing(doubtful)}",
-            stacklevel=2,
-        )
 
 
-def name_of(path: str | PathLike[str]) -> str:
-    """What messages call a file."""
-    return "standard input" if path == "-" else str(path)
+@dataclass(frozen=True)
+class File:
+    """An open file, and the columns that were taken. It yields each row with all its cells."""
 
+    name: str
+    format: str
+    options: Options
+    table: Table
+    texts: Sequence[int]
+    labels: Sequence[int] = ()
 
-def check_labels(rows: Sequence[Row], path: str | PathLike[str]) -> None:
-    """Refuse a mark such as NA among numbers. Warn of labels, such as "Good" and "good.", that a
-    person may have meant as one."""
-    lines = {row.label: row.line for row in reversed(rows) if row.label is not None}
-    words = [label for label in lines if not NUMBER.fullmatch(label)]
-    if len(words) == 1 < len(lines) - 1 and words[0].casefold() in _MISSING:
-        raise FunctorialError(
-            f"{name_of(path)}: line {lines[words[0]]} has {words[0]!r} where the other labels are "
-            "numbers; remove the rows that have no label, or give theirs another name"
-        )
-    if "NA" in lines:
-        problem = f"line {lines['NA']} has the label 'NA', which counts as a class"
-        warnings.warn(f"{name_of(path)}: {problem}", stacklevel=3)
-    spellings: dict[str, list[str]] = {}
-    for label in sorted(lines, key=lines.__getitem__):
-        plain = re.sub(r"\.0*$", "", normalize("NFKC", label).casefold())
-        spellings.setdefault(plain, []).append(label)
-    if alike := next((group for group in spellings.values() if len(group) > 1), None):
-        warnings.warn(
-            f"{listing(alike)} count as different labels; if they are one, spell them alike",
-            stacklevel=3,
-        )
+    def with_labels(self, required: bool) -> "File":
+        """The same file, with its columns of labels taken too."""
+        if not self.texts:
+            return self
+        with _naming(self.name):
+            labels = label_columns(self.table, self.options, list(self.texts))
+            if not labels and (required or self.options.label_separator):
+                raise FunctorialError(
+                    "it has no labels: add a column named 'label' or, if each line begins with "
+                    "its label, set the option 'format' to 'lambeq'"
+                )
+        return replace(self, labels=labels)
 
+    def __iter__(self) -> Iterator[tuple[Row, list[object]]]:
+        doubtful = []
+        with _naming(self.name):
+            for line, short in self.table.records:
+                cells = [*short, *[None] * (len(self.table.names) - len(short))]
+                try:
+                    row = Row(self._text(cells), self._label(cells), line)
+                except FunctorialError as error:
+                    raise FunctorialError(f"line {line} {error}") from None
+                if self.labels and cell(cells[self.texts[0]]).casefold() in ("", "total"):
+                    doubtful.append(line)
+                yield row, cells
+        if doubtful:
+            problem = "lines whose text is empty or 'Total' were read as data"
+            warnings.warn(f"{self.name}: {problem}: {listing(doubtful)}", stacklevel=2)
 
-def _find_labels(table: Table, options: Options, text: int, labelled: bool | None) -> int | None:
-    try:
-        column = label_column(table, options, text)
-    except FunctorialError as error:
-        if labelled or options.label is not None:
-            raise
-        warnings.warn(f"no labels were read: {error}", stacklevel=2)
-        return None
-    if column is None and labelled:
-        raise FunctorialError(
-            "it has no labels: add a column named 'label' or, if each line begins with its label, "
-            "set the option 'format' to 'lambeq'"
-        )
-    return column
+    def rows(self) -> list[Row]:
+        """All the rows, with their labels checked against each other."""
+        rows = [row for row, _ in self]
+        first_lines: dict[str, int] = {}
+        for row in rows:
+            for label in [row.label] if isinstance(row.label, str) else row.label or ():
+                first_lines.setdefault(label, row.line)
+        with _naming(self.name):
+            check_classes(first_lines)
+        if any(isinstance(row.label, frozenset) for row in rows):
+            return [row._replace(label=_as_set(row.label)) for row in rows]
+        return rows
 
+    def _text(self, cells: list[object]) -> Text:
+        texts = []
+        for column in self.texts:
+            value = cells[column]
+            if value is ABSENT or isinstance(value, list | dict | bytes):
+                found = "nothing" if value is ABSENT else brief(value)
+                raise FunctorialError(f"has {found} under {self.table.names[column]!r}, not a text")
+            texts.append(_TAG.sub("", cell(value)) if self.options.tagged else cell(value))
+        return texts[0] if len(texts) == 1 else tuple(texts)
 
-def _label(value: str, line: int) -> str:
-    """A label, with 1.0 as 1, as in the formats that hold numbers."""
-    if _NO_LABEL.fullmatch(value):
-        raise FunctorialError(f"line {line} has {value!r} in place of a label")
-    return _WHOLE.sub("", value) if NUMBER.fullmatch(value) else value
-
-
-def _value(table: Table, cells: list[Any], column: int, line: int) -> str:
-    value = cells[column] if column < len(cells) else None
-    if value is ABSENT or isinstance(value, list | dict | bytes):
-        found = "nothing" if value is ABSENT else brief(value)
-        raise FunctorialError(f"line {line} has {found} under {table.names[column]!r}, not a text")
-    return cell(value)
+    def _label(self, cells: list[object]) -> Label | None:
+        if not self.labels:
+            return None
+        names = self.table.names
+        if all(cell(cells[i]) == names[i] for i in (*self.texts, *self.labels)):
+            raise FunctorialError("repeats the header; remove it")
+        return label_of({names[i]: cells[i] for i in self.labels}, self.options.label_separator)
 
 
 @contextmanager
-def _naming(path: str | PathLike[str]) -> Iterator[None]:
+def open_file(path: str | PathLike[str], options: Options, labelled: bool | None) -> Iterator[File]:
+    """A file with its columns chosen, and its rows still to be read."""
+    name = "standard input" if path == "-" else str(path)
+    with ExitStack() as stack:
+        with _naming(name):
+            place = None if path == "-" else Path(path).expanduser()
+            format, table = open_table(place, options, labelled, stack)
+            options.check_used(format)
+            texts = text_columns(table, options) if table.names else []
+            if options.tagged is None:
+                _refuse_tags([text for column in texts for text in table.values(column)])
+        file = File(name, format, options, table, texts)
+        yield file if labelled is False else file.with_labels(required=bool(labelled))
+
+
+def _refuse_tags(texts: list[str]) -> None:
+    words = [word for text in texts for word in text.split()]
+    if len(words) > len(texts) and 2 * sum(bool(_TAG.search(word)) for word in words) > len(words):
+        raise FunctorialError(
+            f"the words of {brief(texts[0])} seem to end in tags: say whether they do with the "
+            "option 'tagged'"
+        )
+
+
+def _as_set(label: Label | None) -> frozenset[str]:
+    return frozenset([label] if isinstance(label, str) else label or ())
+
+
+@contextmanager
+def _naming(name: str) -> Iterator[None]:
     """Turn whatever goes wrong with a file into an error that names it."""
-    name = name_of(path)
     try:
         yield
     except FunctorialError as error:

@@ -1,0 +1,120 @@
+"""What the commands read: a file, standard input, or one text."""
+
+import os
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Annotated, NamedTuple
+
+from typer import Argument, Option
+
+from functorial.cli.shell import say
+from functorial.errors import FunctorialError, RowError, brief, check_choice, listing
+from functorial.files import Options, Row
+from functorial.files.detection import SUFFIXES
+from functorial.files.labels import Label, numbers
+from functorial.files.reader import File, open_file
+from functorial.files.table import Table
+from functorial.syntax import HOLE
+
+BATCH = 1024  # rows in memory at a time
+Source = Annotated[str, Argument(help="A file, one text, or - for standard input.")]
+Data = Annotated[str, Argument(help="A file, or - for standard input.")]
+Decimal = Annotated[str | None, Option(help="The decimal mark of numbers to predict: . or ,")]
+_ONE_TEXT = "the text"
+_OTHER_SUFFIXES = ".txt", ".xls", ".ods", ".gz", ".zip", ".dat", ".tab", ".pdf", ".doc", ".docx"
+_PATH = re.compile(r"[\w.~:-]*([/\\][\w.-]+)+|[\w.-]*\w\.[A-Za-z]\w+")
+
+
+class Examples(NamedTuple):
+    """All of a file's rows, and what a task is to learn from each."""
+
+    file: File
+    rows: list[Row]
+    targets: Sequence[Label | float] | None
+
+
+def is_file(source: str) -> bool:
+    """Whether an argument names a file, if only a missing one, and so is not itself a text."""
+    has_suffix = Path(source).suffix.lower() in (*SUFFIXES, *_OTHER_SUFFIXES)
+    return source == "-" or has_suffix or bool(_PATH.fullmatch(source)) or os.path.exists(source)
+
+
+@contextmanager
+def opened(source: str, reading: Options) -> Iterator[File]:
+    """The texts of a file, or the one text given."""
+    if is_file(source):
+        with open_file(source, reading, labelled=False) as file:
+            _announce(file)
+            yield file
+    elif reading != Options():
+        raise FunctorialError(f"there are options for a file, but no file {brief(source)}")
+    else:
+        yield File(_ONE_TEXT, "lines", reading, Table.of(["text"], iter([(1, [source])])), [0])
+
+
+def batches(file: File) -> Iterator[tuple[list[Row], list[list[object]]]]:
+    """A few rows at a time, and all their cells."""
+    from tqdm import tqdm
+
+    entries = iter(file)
+    with tqdm(unit=" texts", delay=2, disable=sys.stdout.isatty() or None) as bar:
+        while batch := list(islice(entries, BATCH)):
+            yield [row for row, _ in batch], [cells for _, cells in batch]
+            bar.update(len(batch))
+
+
+def read_examples(data: str, reading: Options, task: str, decimal: str | None) -> Examples:
+    """A file's rows, with their classes, their numbers, or the answers to their holes."""
+    check_choice("--decimal", decimal, (".", ",", None))
+    if decimal and task != "regress":
+        raise FunctorialError("--decimal is for --task regress")
+    with open_file(data, reading, labelled=task in ("classify", "regress")) as file:
+        if task == "fill" and _has_holes(file):
+            file = file.with_labels(required=True)
+        if not file.labels and file.texts and (reading.labels or reading.label_separator):
+            raise FunctorialError(f"--task {task} takes no labels for texts without holes")
+        _announce(file)
+        rows = file.rows()
+    if not rows:
+        raise FunctorialError(f"{file.name} has no rows")
+    labels = [row.label for row in rows if row.label is not None]
+    if all(isinstance(label, frozenset) and len(label) == 1 for label in labels):
+        labels = [only for label in labels for only in label]
+    if task != "classify" and any(isinstance(label, frozenset) for label in labels):
+        raise FunctorialError(f"--task {task} takes one label a row")
+    if task != "regress":
+        return Examples(file, rows, labels or None)
+    with located(file, rows):
+        return Examples(file, rows, numbers(list(map(str, labels)), decimal, file.table.separator))
+
+
+@contextmanager
+def located(file: File, rows: Sequence[Row]) -> Iterator[None]:
+    """Make an error about one of these rows name its line of the file."""
+    try:
+        yield
+    except RowError as error:
+        line = "" if file.name == _ONE_TEXT else f", line {rows[error.row].line}"
+        raise FunctorialError(f"{file.name}{line}: {error.problem}") from None
+
+
+def _has_holes(file: File) -> bool:
+    """Whether the texts are questions, so that another column has their answers."""
+    texts = [text for column in file.texts for text in file.table.values(column)]
+    return len(file.table.names) > 1 and all(HOLE in text or "?" in text.split() for text in texts)
+
+
+def _announce(file: File) -> None:
+    def columns(places: Sequence[int]) -> str:
+        names = listing([file.table.names[place] for place in places], 12)
+        return f"the columns {names}" if len(places) > 1 else f"the column {names}"
+
+    if file.format == "lines":
+        say(f"Reading {file.name}: each line is one text")
+    elif file.texts:
+        labels = f", labels from {columns(file.labels)}" if file.labels else ""
+        say(f"Reading {file.name} as {file.format}: texts from {columns(file.texts)}{labels}")
