@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from functorial.core import ragged
 from functorial.core.arrows import Arrows
 from functorial.core.compiler import Compiler, join
+from functorial.core.embedding import Embedding
 from functorial.core.execution import choose_executor, execute
 from functorial.core.filler import LEAST_LENGTH, ContextFiller
 from functorial.core.functor import Functor, as_batch
@@ -42,6 +43,7 @@ class NetworkFunctor(Functor):
         super().__init__(**settings)
         self.ar, self.hints = arrows, arrows.hints
         self._compiler = Compiler(arrows, self.remedy)
+        self._embeddings = [part for part in arrows.modules() if isinstance(part, Embedding)]
         self.to(arrows._like)
 
     def grow(self, boxes: Sequence[Box]) -> None:
@@ -221,6 +223,8 @@ class NetworkFunctor(Functor):
         """A batch's plans and program, with ``spare`` inputs of a result's size at the end, and
         its other inputs and their starts."""
         _check_alike(parses)
+        for embedding in self._embeddings:
+            embedding.check_language(parses)
         plans = self._compiler.plans(parses)
         numbers = sum([plan.memory for plan in plans]) * (2 if spare else 1)
         if problem := shortfall(numbers, self.dtype.itemsize, self.device):

@@ -11,6 +11,9 @@ from functorial.core.plan import Ints
 from functorial.core.scratch import Lock, Numbering
 from functorial.core.table import MISSING, Table
 from functorial.core.vectors import Floats, Source, Vectors
+from functorial.errors import FunctorialError
+from functorial.syntax import Parse
+from functorial.syntax.languages import UNDETERMINED
 
 
 class Embedding(nn.Module):
@@ -78,6 +81,18 @@ class Embedding(nn.Module):
                 self.forget()
             distinct = self(np.fromiter(map(self.address, place_of), np.int64, len(place_of)))
         return distinct.index_select(0, torch.as_tensor(places, device=distinct.device))
+
+    def check_language(self, parses: Iterable[Parse]) -> None:
+        """Refuse texts in another language than that of the pretrained vectors."""
+        served = None if self.vectors is None else self.vectors.language
+        for parse in parses if served else ():
+            if parse.language not in (None, served):
+                doubt = f", or language={served!r} to its grammar if it is in that language"
+                raise FunctorialError(
+                    f"{parse!r} has the language {parse.language!r}, but the word vectors are for "
+                    f"{served!r}: give the functor vectors=None or vectors of that language"
+                    + (doubt if parse.language == UNDETERMINED else "")
+                )
 
     def address(self, word: str) -> int:
         """A number for a word, which holds until the next `forget`."""

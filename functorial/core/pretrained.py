@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import torch
@@ -35,3 +36,13 @@ def load_pretrained(
     if model.config.is_encoder_decoder:
         model = model.get_encoder()
     return tokenizer, model.to(torch.float32).requires_grad_(False)
+
+
+def commit_of(name: str, revision: str | None = None) -> str | None:
+    """The commit that a loaded model came from. A folder has none."""
+    from transformers.utils import cached_file
+
+    if Path(name).is_dir():
+        return None
+    config = cached_file(name, "config.json", revision=revision, local_files_only=True)
+    return Path(str(config)).parent.name  # the hub's cache has a folder for each commit

@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from functorial.errors import FunctorialError
 from functorial.learn.batching import chunks
-from functorial.phrase.layout import groups_of
+from functorial.phrase.rewrite import Phrasing
 from functorial.syntax import HOLE, Analysis, Parse
 from functorial.syntax.box import BLANK
 
@@ -63,10 +63,11 @@ def explain(
                 names[token] = blank
                 if (place := places[token]) is not None:
                     boxes[place] = boxes[place]._replace(name=blank)
-        analysis = Analysis(tuple(names), constituents=parse.analysis.constituents)
+        layers = "tags", "heads", "relations", "constituents", "language"
+        analysis = Analysis(tuple(names), **{key: getattr(parse.analysis, key) for key in layers})
         return Parse.unchecked(tuple(boxes), parse.ends, parse.dom, parse.cod, analysis)
 
-    phrases = groups_of(parse, phrasing, ())
+    phrases = Phrasing(phrasing).groups(parse)
     groups = [[], *([token] for token in range(len(tokens))), *phrases]
     parts = tqdm(list(chunks(groups, 64)), "explaining", delay=5, leave=False)
     whole, *rest = np.concatenate([score(list(map(without, part))) for part in parts])

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from copy import deepcopy
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 from zlib import crc32
 
 import numpy as np
@@ -10,34 +10,43 @@ import torch
 from torch import Tensor, nn
 
 from functorial.core import Functor, Hints, Recipe, Tokens, ragged
+from functorial.core.diagrams import Diagram, Diagrams
 from functorial.core.embedding import Embedding
 from functorial.core.functor import as_batch
 from functorial.core.holes import Filler
 from functorial.core.meanings import SequenceMeanings
 from functorial.core.plan import Ints
 from functorial.core.scratch import ByParse
-from functorial.core.vectors import as_setting
-from functorial.errors import FunctorialError, check_choice, check_count
-from functorial.phrase.layout import Phrasing, diagram_of, groups_of, stem_of, stop_list
-from functorial.phrase.meanings import TokenMeanings
-from functorial.phrase.phrasing import PHRASINGS
+from functorial.core.vectors import Source, as_setting
+from functorial.errors import check_count
+from functorial.phrase.meanings import MeaningSource, TokenMeanings
 from functorial.phrase.reading import MaskFiller
+from functorial.phrase.rewrite import Phrasing, Rule, factors, sums, tokens_of
+from functorial.phrase.words import stem_of
 from functorial.saved import saved
-from functorial.syntax import HOLE, Box, Parse
+from functorial.syntax import HOLE, Analysis, Box, Parse
 from functorial.syntax.types import UNIT
 
 
 class _Layout(NamedTuple):
+    """The phrased diagram of a parse, as arrays."""
+
+    analysis: Analysis
+    """Of the parse, since equal parses may come with different trees."""
     words: tuple[str, ...]
-    tokens: Ints  # [2, summed tokens]: the position and the phrase
+    """Those that are summed, as they are looked up."""
+    places: Ints
+    """[2, words]: the position of each in the text, and the number of its phrase."""
     phrases: int
-    length: int  # of the text, in tokens
+    tokens: int
     key: int
 
 
 @saved("PhraseFunctor")
 class PhraseFunctor(Functor):
     """A word is a sequence of one vector, and a phrase box sums the sequence that enters it.
+
+    Any other diagram is first rewritten to one of words and phrase boxes; see `diagram`.
 
     Args:
         phrasing: "b2t" (minimal noun and prepositional phrases), "t2b" (large phrases), "none",
@@ -65,19 +74,17 @@ class PhraseFunctor(Functor):
 
     def __init__(
         self,
-        phrasing: Phrasing | None = "b2t",
+        phrasing: Rule | None = "b2t",
         *,
         width: int = 64,
-        vectors: Any = "english",
-        meanings: Any = None,
+        vectors: Source | None = "english",
+        meanings: MeaningSource | None = None,
         stem: bool = False,
         stop_words: bool | Collection[str] = False,
     ) -> None:
         self.phrasing = phrasing or "none"
-        if not callable(self.phrasing):
-            check_choice("phrasing", self.phrasing, PHRASINGS)
+        self.rewrite = Phrasing(self.phrasing, stop_words)
         self.width, self.stem = check_count("width", width), stem
-        self._stop_words = stop_list(stop_words)
         vectors, meanings = as_setting(vectors), deepcopy(meanings)
         super().__init__(
             phrasing=phrasing,
@@ -87,49 +94,48 @@ class PhraseFunctor(Functor):
             stem=stem,
             stop_words=stop_words if isinstance(stop_words, bool) else sorted(stop_words),
         )
-        rate = 0.02 if vectors is None else 0.008  # less is left for a word's own vector to learn
-        self.embedding = Embedding(width, 0.003, rate, vectors, 0.002, 3 * width**-0.5)
+        self.embedding = Embedding(
+            self.width,
+            spread=0.003,
+            rate=0.02 if vectors is None else 0.008,  # less is left for a word's own vector
+            vectors=vectors,
+            projection_rate=0.002,
+            projection_spread=3 * self.width**-0.5,
+        )
         self.embedding.grow([HOLE], torch.Generator().manual_seed(0))
-        self.meanings = None if meanings is None else TokenMeanings(meanings, width)
-        self._layouts: ByParse[tuple[Any, _Layout]] = ByParse()
+        self.meanings = None if meanings is None else TokenMeanings(meanings, self.width)
+        self._layouts: ByParse[_Layout] = ByParse()
 
-    def extend(self, parses: Any) -> Self:
-        parses = as_batch(parses)[0]
-        if self.meanings is not None and parses:
-            self.meanings.extend(parses)
-        return super().extend(parses)
+    def extend(self, parses: Diagrams) -> Self:
+        batch = as_batch(parses)[0]
+        if self.meanings is not None and batch:
+            self.meanings.extend([factor for parse in batch for factor in factors(parse)])
+        return super().extend(batch)
 
     def _entries(self, parses: Sequence[Parse]) -> set[Box]:
-        tokens = {token for parse in parses for token in parse.tokens} - {HOLE}
-        return {Box(self._form(token).lower(), UNIT) for token in tokens}
+        tokens = {token for parse in parses for token in tokens_of(parse)} - {HOLE}
+        return {Box(form.lower(), UNIT) for form in self._forms(list(tokens))}
 
     def grow(self, boxes: Sequence[Box]) -> None:
         self.embedding.grow(box.name for box in boxes)
 
-    def _form(self, token: str) -> str:
-        return stem_of(token) if self.stem else token
-
-    def phrases(self, diagram: Any) -> list[list[str]]:
+    def phrases(self, diagram: Diagram) -> list[list[str]]:
         """The tokens of each phrase, after stemming and without the stop words."""
-        parse = as_batch(diagram)[0][0]
-        tokens, groups = parse.tokens, groups_of(parse, self.phrasing, self._stop_words)
-        return [[self._form(tokens[i]) for i in group] for group in groups]
+        return [list(self._forms(own)) for own in self.rewrite.phrases(as_batch(diagram)[0][0])]
 
-    def diagram(self, diagram: Any) -> Parse:
-        """The words and phrase boxes, on wires of type ``w``. The functor takes these too."""
-        parse = as_batch(diagram)[0][0]
-        return diagram_of(parse.tokens, groups_of(parse, self.phrasing, self._stop_words))
+    def diagram(self, diagram: Diagram) -> Parse:
+        """The words and phrase boxes, on wires of type ``w``. A text's value is this diagram's."""
+        return self.rewrite(as_batch(diagram)[0][0])
 
-    def forward(self, diagrams: Any) -> Any:
+    def forward(self, diagrams: Diagrams) -> Tensor | list[Tensor]:
         """[phrases, width] for a diagram, and a list of those for several.
 
         A diagram of phrase boxes without words is the [outputs, inputs] matrix of its sums.
         """
         parses, single = as_batch(diagrams)
         if single and parses[0].dom and not parses[0].words:
-            groups = groups_of(parses[0], "none", ())
             inputs = range(len(parses[0].inputs))
-            return self._like.new_tensor([[i in group for i in inputs] for group in groups])
+            return self._like.new_tensor([[i in own for i in inputs] for own in sums(parses[0])])
         if not parses:
             return []
         values, lengths, *_ = self.read(parses).tokens.padded()
@@ -137,38 +143,41 @@ class PhraseFunctor(Functor):
         return sequences[0] if single else sequences
 
     def read(self, parses: Sequence[Parse]) -> SequenceMeanings:
-        layouts = list(map(self._layout, parses))
-        positions, phrases = np.concatenate([own.tokens for own in layouts], axis=1)
-        lengths, sizes, keys = np.array([own[2:] for own in layouts]).T
-        rows = np.arange(len(parses)).repeat([own.tokens.shape[1] for own in layouts])
-        vectors = self.embedding.read([word for own in layouts for word in own.words])
+        self.embedding.check_language(parses)
+        _, words, places, lengths, tokens, keys = zip(*map(self._layout, parses), strict=True)
+        positions, phrases = np.concatenate(places, axis=1)
+        rows = np.arange(len(parses)).repeat(list(map(len, words)))
+        vectors = self.embedding.read([word for own in words for word in own])
         if self.meanings is not None:
-            summed = self._index(ragged.starts(sizes)[rows] + positions)
-            vectors = vectors + self.meanings(parses).index_select(0, summed)
-        return SequenceMeanings(Tokens(vectors, rows, positions, phrases, lengths, keys))
+            further = self.meanings([factor for parse in parses for factor in factors(parse)])
+            summed = ragged.starts(np.array(tokens))[rows] + positions
+            vectors = vectors + further.index_select(0, torch.as_tensor(summed, device=self.device))
+        return SequenceMeanings(
+            Tokens(vectors, rows, positions, phrases, np.array(lengths), np.array(keys))
+        )
 
     def filler(self, example: Parse, backend: nn.Module | None) -> Filler:
         return MaskFiller.using(backend, self.width, self.width, mean=False)
 
     def embed(self, words: Sequence[str]) -> Tensor:
         """[words, width]: the vectors of words outside any sentence."""
-        return self.embedding.read(list(map(self._form, words)))
+        return self.embedding.read(self._forms(words))
+
+    def _forms(self, tokens: Sequence[str]) -> Sequence[str]:
+        return list(map(stem_of, tokens)) if self.stem else tokens
 
     def _layout(self, parse: Parse) -> _Layout:
-        # Equal parses may come with different trees.
-        analysis, layout = self._layouts.get(parse, (None, None))
-        if layout is None or analysis is not parse.analysis:
-            if parse.dom:
-                raise FunctorialError(f"{parse!r} has inputs, so it is not a sequence of vectors")
-            tokens, groups = parse.tokens, groups_of(parse, self.phrasing, self._stop_words)
-            positions = [i for own in groups for i in own]
-            phrases = [n for n, own in enumerate(groups) for _ in own]
-            words = tuple([self._form(tokens[i]) for i in positions])
-            key = crc32(" ".join(tokens).encode(errors="ignore"))
-            rows = np.array([positions, phrases], np.int64)
-            layout = _Layout(words, rows, len(groups), len(tokens), key)
-            self._layouts[parse] = parse.analysis, layout
+        layout = self._layouts.get(parse)
+        if layout is None or layout.analysis is not parse.analysis:
+            tokens, groups = tokens_of(parse), self.rewrite.groups(parse)
+            positions = [i for group in groups for i in group]
+            phrases = [number for number, group in enumerate(groups) for _ in group]
+            layout = self._layouts[parse] = _Layout(
+                parse.analysis,
+                words=tuple(self._forms([tokens[i] for i in positions])),
+                places=np.array([positions, phrases], np.int64),
+                phrases=len(groups),
+                tokens=len(tokens),
+                key=crc32(" ".join(tokens).encode(errors="ignore")),
+            )
         return layout
-
-    def _index(self, numbers: Ints) -> Tensor:
-        return torch.as_tensor(numbers, device=self.device)

@@ -1,7 +1,7 @@
 """Further meanings for tokens, which may depend on the sentence that they are in."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 import torch
@@ -16,22 +16,33 @@ ENTRIES = 256  # how many of the entries of another functor's word are used
 SAMPLE = 256  # texts from which the meanings' mean and spread are taken
 
 
+@runtime_checkable
+class HasTokenVectors(Protocol):
+    """A model of words in their sentences, such as a fitted DisCoWord."""
+
+    width: int
+
+    def token_vectors(self, parses: Sequence[Parse]) -> Sequence[np.ndarray]:
+        """For each parse, [tokens, width]."""
+
+
+MeaningSource = Encoder | NetworkFunctor | HasTokenVectors
+
+
 class TokenMeanings(nn.Module):
     """A source of token vectors, standardised and mapped to ``width``.
 
-    The source is an `Encoder`; another functor, whose words' tensors train along; or anything with
-    a ``width`` and a ``token_vectors(parses)``, as a fitted DisCoWord has.
+    The source is an `Encoder`; another functor, whose words' tensors train along; or anything that
+    `HasTokenVectors`.
     """
 
     learning_rate = 0.002
     mean: Tensor
     spread: Tensor
 
-    def __init__(self, source: Any, width: int) -> None:
+    def __init__(self, source: MeaningSource, width: int) -> None:
         super().__init__()
-        if not isinstance(source, Encoder | NetworkFunctor) and not hasattr(
-            source, "token_vectors"
-        ):
+        if not isinstance(source, MeaningSource):
             raise FunctorialError(f"meanings cannot come from {brief(source)}")
         self.source = source
         size = 2 * ENTRIES if isinstance(source, NetworkFunctor) else source.width
@@ -43,7 +54,10 @@ class TokenMeanings(nn.Module):
     def extend(self, parses: Sequence[Parse]) -> None:
         if isinstance(self.source, NetworkFunctor):
             self.source.extend(parses)
-        if not self.spread and len(sample := self._vectors(parses[:: len(parses) // SAMPLE + 1])):
+        if self.spread or not parses:
+            return
+        sample = self._vectors(parses[:: len(parses) // SAMPLE + 1])
+        if len(sample):
             self.mean = sample.mean(dim=0)
             self.spread = (sample - self.mean).norm(dim=1).mean()
 

@@ -15,6 +15,7 @@ from functorial.core.holes import Choices, Filler, Holes, Scores, holes_by_type
 from functorial.core.meanings import Meanings, Phrases
 from functorial.core.settings import Configurable
 from functorial.errors import FunctorialError, brief
+from functorial.phrase.rewrite import tokens_of
 from functorial.phrase.transformer import WINDOW, Transformer
 from functorial.plots import Plottable, figure
 from functorial.saved import saved
@@ -100,8 +101,9 @@ class Reader(Configurable):
         tokens = meanings.tokens
         assert tokens is not None
         phrases: list[list[str]] = [[] for _ in range(max(1, tokens.lengths[0]))]
+        words = tokens_of(parse)
         for phrase, position in zip(tokens.phrases, tokens.positions, strict=True):
-            phrases[phrase].append(parse.tokens[position])
+            phrases[phrase].append(words[position])
         names = [" ".join(phrase) for phrase in phrases]
         layers: list[Tensor] = []
         if len(names) > WINDOW:

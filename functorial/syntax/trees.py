@@ -49,4 +49,4 @@ def from_nltk(tree: Any) -> Parse:
         raise FunctorialError("this tree is nested too deeply to read") from None
     parse = wiring.finish(ends, SENTENCE) if ends else Parse.merged([])
     found = tuple(tags) if all(tags) else None
-    return parse.analysed(Analysis(tags=found, constituents=tuple(spans)))
+    return parse.analysed(Analysis(tuple(tokens), tags=found, constituents=tuple(spans)))

@@ -4,8 +4,9 @@ import struct
 import numpy as np
 import pytest
 
-from functorial import CircuitFunctor, FunctorialError, TensorFunctor, learn
+from functorial import CircuitFunctor, FunctorialError, Grammar, PhraseFunctor, TensorFunctor, learn
 from functorial.core.vectors import Vectors
+from functorial.syntax import Analysis
 
 GLOVE = "cat 1 2\nNew York 3 4.5\n\xa0 5 6\n7 -1 1e-1\n"
 ENTRIES = [("cat", 1, 2), ("", 9, 9), ("\xa0", 5, 6), ("7", -1, 0.1), ("é" * 40_000, 3, 4.5)]
@@ -90,3 +91,22 @@ def test_unseen_words_have_a_meaning_that_a_saved_model_carries(make, tmp_path):
 def test_the_bundled_vectors_put_like_words_together():
     good, great, table = Vectors.load("english")(["good", "great", "table"])
     assert good @ great > 2 * abs(good @ table)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda vectors: TensorFunctor({"s": 2}, vectors=vectors),
+        lambda vectors: CircuitFunctor({"s": 1}, vectors=vectors),
+        lambda vectors: PhraseFunctor(vectors=vectors),
+    ],
+)
+def test_english_vectors_serve_no_other_language(make):
+    unsaid = Grammar.load("bag-of-words").parse("le chat dort")
+    english, french, unknown = (unsaid.analysed(Analysis(language=c)) for c in ("en", "fr", "und"))
+    functor = make("english")
+    assert len(functor([unsaid, english])) == len(make({"chat": [1, 2]})([french, unknown])) == 2
+    with pytest.raises(FunctorialError, match=r"language 'fr'.*vectors=None"):
+        functor([english, french])
+    with pytest.raises(FunctorialError, match="language='en' to its grammar"):
+        functor(unknown)

@@ -1,11 +1,15 @@
+from itertools import pairwise, product
+
 import nltk
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from functorial import FunctorialError, Grammar, PhraseFunctor
+from functorial import FunctorialError, Grammar, PhraseFunctor, learn
+from functorial.phrase import Encoder
 from functorial.syntax import as_parse
+from functorial.syntax.rewrites import rewrite
 
 CAT = "(S (NP the cat) (VP sat (PP on (NP (NP the mat) (PP by (NP the door))))))"
 END = "(ROOT (S (NP-SBJ it) (VP is not (NP-PRD the end))))"
@@ -89,6 +93,63 @@ def test_stems_and_stop_words():
     tree = "(S (NP the cats) (VP are not (NP running dogs)) .)"
     assert phrases(tree, "b2t", stem=True, stop_words=True) == "cat|run dog"
     assert phrases(tree, "b2t", stop_words=["The", "."]) == "cats|are not|running dogs"
+
+
+ENGLISH = [
+    "The cat sat on the mat.",
+    "Dogs bark",
+    "It rained, so we stayed at home. Nobody minded.",
+    "Who wrote the book that you are reading?",
+    "Wonderful",
+    "She gave her brother a very old map of the city.",
+    "",
+]
+
+
+def in_pairs(parse):
+    return [parse.tokens[i : i + 2] for i in range(0, len(parse.tokens), 2)]
+
+
+@pytest.mark.parametrize("phrasing", ["b2t", "t2b", "none", in_pairs])
+def test_the_functor_laws_on_parsed_texts(phrasing):
+    from discopy.grammar.pregroup import Box, Ty
+
+    english = Grammar.load("english")
+    parses = [
+        *english.parse_all(ENGLISH),
+        rewrite(english.parse("The dog chased the ball"), "determiner"),
+        Grammar.load("animals").parse("sleek otters swim in cold rivers"),
+        Grammar.load("bag-of-words").parse("three loose words"),
+        as_parse(nltk.Tree.fromstring(END)),
+    ]
+    F = PhraseFunctor(phrasing, width=4, stop_words=["a"]).extend(parses)
+    parses.append(F.diagram(parses[0]))
+    for p, q in product(parses, repeat=2):
+        torch.testing.assert_close(F(p @ q), torch.cat([F(p), F(q)]))
+        torch.testing.assert_close(F(p @ q @ p), F(F.diagram(p) @ F.diagram(q @ p)))
+    for p in parses[:6]:
+        total = Box("phrase", Ty(*"w" * len(F(p))), Ty("w"))
+        torch.testing.assert_close(F(F.diagram(p) >> total), F(total) @ F(p))
+
+
+def test_the_tensor_product_keeps_each_text_s_own_context(encoder_folder):
+    p, q = Grammar.load("english").parse_all(["a fine film", "dull films"])
+    F = PhraseFunctor(width=4, meanings=Encoder(encoder_folder)).extend([p, q])
+    torch.nn.init.normal_(F.meanings.projection)
+    torch.testing.assert_close(F(p @ q), torch.cat([F(p), F(q)]))
+
+
+def from_each_verb(parse):
+    starts = {0, *(i for i, tag in enumerate(parse.tags) if tag.startswith("V")), len(parse.tags)}
+    return [parse.tokens[start:stop] for start, stop in pairwise(sorted(starts))]
+
+
+def test_a_phrasing_that_reads_tags_explains_and_fills_holes():
+    texts, F = ["The cat ate the fish", "The dog chased the ball"], PhraseFunctor(from_each_verb)
+    explanation = learn.Classifier(F, epochs=3).fit(texts, [0, 1]).explain(texts[0])
+    assert [word for word, _ in explanation.words] == texts[0].split()
+    lm = learn.MissingWord(F, random_state=0).fit(texts)
+    assert lm.predict(["The cat ate the ___"]).tolist() == ["fish"]
 
 
 def test_the_functor_laws():
