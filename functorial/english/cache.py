@@ -16,6 +16,7 @@ from typing import Any
 
 from functorial.english.annotation import Sentence
 from functorial.english.document import Document
+from functorial.english.tokens import mended
 from functorial.errors import FunctorialError
 from functorial.files.folders import cache_folder
 from functorial.syntax import Box, Parse, Type
@@ -102,7 +103,7 @@ def _decode(text: str, value: str) -> Parse:
     tokens = [intern(text[start:stop]) for start, stop in offsets]
     words = iter(tokens)
     sentences = tuple([_sentence(words, *own) for own in layers])
-    words = iter(tokens)
+    words = map(mended, tokens)
     boxes = [Box.word(next(words), box) if isinstance(box, str) else _box(*box) for box in written]
     return Parse.unchecked(tuple(boxes), tuple(ends), UNIT, SENTENCE, Document(text, sentences))
 

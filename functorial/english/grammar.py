@@ -16,10 +16,11 @@ from joblib import Parallel, cpu_count, delayed
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from functorial.english import tokens as tokeniser
 from functorial.english.annotation import Sentence
 from functorial.english.cache import Cache, remove_files_with_words
 from functorial.english.document import to_parse
+from functorial.english.sentences import cuts, sentences
+from functorial.english.tokens import mended
 from functorial.english.vectors import load_vectors
 from functorial.english.weights import Weights
 from functorial.errors import FunctorialError, brief, check_count, map_rows
@@ -82,12 +83,12 @@ class English(Grammar):
         >>> English().tokenise("@ada can't wait :)")
         ['@ada', 'ca', "n't", 'wait', ':)']
         """
-        return [text[i:j] for i, j in tokeniser.tokenise(_checked(text))]
+        return [text[i:j] for offsets in sentences(_checked(text)) for i, j in offsets]
 
     def parse(self, text: str) -> Parse:
         """The parse of one text, of any number of sentences. It does not use the cache."""
-        parser, sentences = self._parser(), tokeniser.sentences(_checked(text))
-        return to_parse(text, [parser([intern(text[i:j]) for i, j in own]) for own in sentences])
+        parser, found = self._parser(), sentences(_checked(text))
+        return _diagram(text, [parser([intern(text[i:j]) for i, j in own]) for own in found])
 
     def parse_tokens(self, tokens: Sequence[str]) -> Parse:
         """The parse of these tokens as one sentence. Offsets count one space between tokens.
@@ -99,7 +100,7 @@ class English(Grammar):
         if "" in tokens:
             raise FunctorialError(f"token {tokens.index('')} of {brief(tokens)} is empty")
         text, parser = _checked(" ".join(tokens)), self._parser()
-        return to_parse(text, [parser(tokens[i:j]) for i, j in tokeniser.cuts(tokens)])
+        return _diagram(text, [parser(tokens[i:j]) for i, j in cuts(tokens)])
 
     def parse_all(self, texts: Iterable[str]) -> list[Parse]:
         """One parse for each text, in order. An error names its row, counted from 0.
@@ -172,6 +173,12 @@ class English(Grammar):
 
     def __repr__(self) -> str:
         return f"<English {self.version}>"
+
+
+def _diagram(text: str, annotated: Sequence[Sentence]) -> Parse:
+    parse = to_parse(text, annotated)
+    words = tuple(map(mended, parse.words))
+    return parse if words == parse.words else parse.worded(words, parse.analysis)
 
 
 def _chunks(texts: Sequence[str]) -> list[list[str]]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tokenizers import BertWordPieceTokenizer
 
-from functorial.english.tokens import is_face, is_link, plain
+from functorial.english.tokens import is_break, is_face, is_link, plain
 from functorial.syntax import HOLE
 
 CASES = LOWER, TITLE, UPPER, CONTINUED = range(4)
@@ -58,8 +58,14 @@ class Pieces:
         return self._split(plain("".join(named)))
 
     def _for_syntax(self, word: str) -> tuple[list[int], list[int]]:
-        # All faces behave alike in a sentence, as do all links, and the treebanks have no emoji.
-        word = ":)" if is_face(word) else "http://" if is_link(word) else plain(word)
+        # All faces behave alike in a sentence, as do all links. The treebanks have no emoji
+        # and no HTML.
+        if is_face(word):
+            word = ":)"
+        elif is_link(word):
+            word = "http://"
+        else:
+            word = "***" if is_break(word) else plain(word)
         pieces = [self._mask] if word == HOLE else self._split(word)
         if len(pieces) > 4:
             pieces = pieces[:2] + pieces[-2:]

@@ -1,28 +1,22 @@
-"""Cutting text into tokens and sentences, as the English Web Treebank does.
+"""Cutting text into tokens, as the English Web Treebank does.
 
 >>> text = "Don't panic :) It's only $3.50!"
->>> [[text[i:j] for i, j in sentence] for sentence in sentences(text)]
-[['Do', "n't", 'panic', ':)', 'It', "'s", 'only', '$', '3.50', '!']]
+>>> [text[i:j] for i, j in tokenise(text)]
+['Do', "n't", 'panic', ':)', 'It', "'s", 'only', '$', '3.50', '!']
 """
-
-from collections.abc import Iterator, Sequence
 
 import regex
 
 Offset = tuple[int, int]
-
-MAX_SENTENCE = 100
-"""A sentence of more tokens is cut, since decoding takes cubic time."""
 
 _EMOTICON = r"""
     >?[:;=][-'^]?(?:\)+|\(+|[\]\[|*]|(?:[/\\]|D+|[Pp]+|[OoS]|3(?!\.\d))(?![\w/]))
   | </?3+(?!\w) | \^_*\^ | -_+- | [Tt]_[Tt] | [xX]D+(?!\w)
 """
 _LINK = r"(?i:https?://|www\.)"
-_TITLES = "mr|mrs|ms|dr|prof|st|mt|jr|sr|vs|lt|sgt|capt|rev|gov|sen"
-_ABBREVIATIONS = _TITLES + "|etc|inc|corp|ltd|dept|ft|jan|feb|apr|aug|sept?|oct|nov|dec"
+_BREAK = r"(?i:</?(?:br|p)\ ?/?>)"
 _PREFIXES = "e|non|pre|anti|re|mid|post|co|pro|multi|ex|sub|semi|neo|un"
-_CLITIC = r"(?i:n['’`]t|['’`](?:s|re|ve|ll|d|m))(?![\p{L}\p{N}])"
+_CLITIC = r"(?i:n\ ?['’`]t|n\ ['’]\ t|['’`](?:s|re|ve|ll|d|m))(?![\p{L}\p{N}])"
 _NEGATED = "do|does|did|ca|wo|is|was|are|were|has|have|could|would|should|ai"
 _LETTER = r"[\p{L}\p{N}\p{M}]"
 
@@ -32,15 +26,17 @@ _TOKEN = regex.compile(
     rf"""
     (?=[^\s\p{{Cc}}\p{{Cf}}]) (?:
         {_LINK} \S* [^\s.,;:!?'"’”()\[\]<>]
+      | {_BREAK}
       | {_EMOTICON}
       | (?i: can(?=not\b) | (?:gon|wan)(?=na\b) | got(?=ta\b) | (?:{_NEGATED})(?=nt\b)
            | i(?=(?:m|ve)\b) | (?:that|what|there)(?=s\b) | (?:you|they)(?=re\b) )
-      | \p{{L}}{{1,20}} (?=[ ,])                              # the common case, for speed
+      | \p{{L}}{{1,20}} (?=,|\ (?!['’]))                        # the common case, for speed
       | {_CLITIC}
       | [\w.+-]{{1,64}} @ [\w-]{{1,64}} (?:\.\w+)+               # an address
       | [\w.-]{{1,64}} \. (?:com|org|net|edu|gov|doc|pdf|xls|html?|jpg) \b
       | [@\#] {_LETTER} \w*
-      | (?: (?:\p{{L}}\.){{2,8}} | (?i:{_ABBREVIATIONS})\. | [A-HJ-Z]\.(?=\ \p{{Lu}}) ) (?!\.)
+      | (?:\p{{L}}\.){{2,8}} (?!\.)                             # e.g.
+      | \p{{Lu}}\p{{Ll}}?\. (?:\p{{Lu}}\p{{Ll}}{{0,3}}\.){{1,3}} (?!\.)  # M.Sc.
       | \d+ (?:[.,:/]\d+)+ | (?:\d{{3}}-){{1,2}} \d{{4}} \b
       | (?i:(?:{_PREFIXES})-(?=\p{{L}}))?
         {_LETTER} (?: (?!{_CLITIC}) (?:{_LETTER} | (?:['’_&]|\*{{1,4}})(?={_LETTER})) )*
@@ -53,15 +49,12 @@ _TOKEN = regex.compile(
 )
 _FACE = regex.compile(rf"{_EMOTICON} | [\p{{ExtPict}}\p{{Regional_Indicator}}].*", regex.VERBOSE)
 _ADDRESS = regex.compile(_LINK)
-_STOP = regex.compile(r"\.|[.!?]*[!?]\.*")
-_SHORTENED = regex.compile(rf"(?i){_TITLES}|[a-hj-z]")
-_QUOTES = {'"', "''", "”"}
-_CLOSERS = {")", "]", "''", "”", "’", "-RRB-"}
-_PAUSES = {",", ";", ":", ".", "!", "?"}
+_HTML_BREAK = regex.compile(_BREAK)
+_SPACED_NOT = regex.compile(r"(?i)n ['’`] ?t")
 _ESCAPES = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
 _ESCAPES |= {"``": '"', "''": '"', "`": "'", "\\/": "/", "\\*": "*"}
 _TYPOGRAPHY = str.maketrans(
-    {"’": "'", "‘": "'", "“": '"', "”": '"', "…": "...", "—": "--", "–": "-"}
+    {"’": "'", "‘": "'", "“": '"', "”": '"', "«": '"', "»": '"', "…": "...", "—": "--", "–": "-"}
 )
 
 
@@ -74,49 +67,28 @@ def is_link(word: str) -> bool:
     return bool(_ADDRESS.match(word))
 
 
+def is_break(word: str) -> bool:
+    """Whether a token is HTML's mark for a new line or paragraph."""
+    return bool(_HTML_BREAK.fullmatch(word))
+
+
+def mended(token: str) -> str:
+    """A token as a word of the diagram: itself, but for the stray space in "didn 't"."""
+    return token.replace(" ", "") if " " in token and _SPACED_NOT.fullmatch(token) else token
+
+
 def plain(word: str) -> str:
-    """A token without typographic quotes and dashes, or the Penn Treebank's escapes."""
-    return _ESCAPES.get(word.upper(), word).translate(_TYPOGRAPHY)
+    """A token without typographic quotes and dashes, or the Penn Treebank's escapes.
+
+    >>> plain("n’t"), plain("n 't"), plain("-LRB-")
+    ("n't", "n't", '(')
+    """
+    return _ESCAPES.get(word.upper(), mended(word)).translate(_TYPOGRAPHY)
 
 
 def tokenise(text: str) -> list[Offset]:
-    """Where each token starts and stops. Only spaces and invisible characters are left out."""
+    """Where each token starts and stops. Only spaces and invisible characters are left out.
+
+    The full stop of "Mr." is a token here: `sentences` joins it to its word.
+    """
     return [match.span() for match in _TOKEN.finditer(text)]
-
-
-def sentences(text: str) -> Iterator[list[Offset]]:
-    """The tokens of each sentence."""
-    offsets = tokenise(text)
-    words = [text[i:j] for i, j in offsets]
-    start, stopped = 0, False
-    for i, word in enumerate(words):
-        space = text[offsets[i - 1][1] : offsets[i][0]] if i else ""
-        trailing = stopped and (not space or word in _CLOSERS or is_face(word))
-        reported = word.islower() and words[i - 1] in _QUOTES  # "Why?" she asked.
-        continues = trailing or reported or word in _PAUSES
-        if (stopped and not continues) or space.count("\n") > 1:
-            yield from (offsets[start + a : start + b] for a, b in cuts(words[start:i]))
-            start = i
-        stopped = _stops(words, i) or (trailing and not word[0].isalnum())
-    yield from (offsets[start + a : start + b] for a, b in cuts(words[start:]))
-
-
-def _stops(words: Sequence[str], i: int) -> bool:
-    """Whether a token ends its sentence. In tokenised text, "mr ." and ". . ." do not."""
-    if words[i] != ".":
-        return bool(_STOP.fullmatch(words[i]))
-    before = words[i - 1] if i else "."
-    return "." not in (before, *words[i + 1 : i + 2]) and not _SHORTENED.fullmatch(before)
-
-
-def cuts(words: Sequence[str]) -> Iterator[tuple[int, int]]:
-    """Ranges of at most `MAX_SENTENCE` words, which end at a pause where there is one."""
-    start = 0
-    while len(words) - start > MAX_SENTENCE:
-        stops = range(start + MAX_SENTENCE, start + MAX_SENTENCE // 2, -1)
-        pauses = (i for marks in (_PAUSES - {","}, _PAUSES) for i in stops if words[i - 1] in marks)
-        stop = next(pauses, stops[0])
-        yield start, stop
-        start = stop
-    if words:
-        yield start, len(words)

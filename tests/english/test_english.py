@@ -67,6 +67,13 @@ def test_any_text_has_a_diagram(text):
     assert_sound(english.parse(text), text)
 
 
+def test_a_stray_space_does_not_hide_a_negation():
+    texts = ["I didn 't like it", "I didn't like it"]
+    for stray, usual in english.parse_all(texts), english.parse_all(texts):  # the second is cached
+        assert stray == usual
+        assert stray.offsets[2] == (5, 9)
+
+
 def test_letter_case_does_not_change_a_plain_sentence():
     text = "The old dog chased a ball in the park."
     assert len({english.parse(case(text)).types for case in (str, str.lower, str.upper)}) == 1

@@ -9,7 +9,8 @@ from transformers import BertConfig, BertModel, BertTokenizerFast
 
 from functorial import FunctorialError, Grammar
 from functorial.english.annotation import Sentence
-from functorial.english.training import fit, treebanks
+from functorial.english.sentences import paragraphs
+from functorial.english.training import fit, stops, treebanks
 from functorial.english.training.__main__ import main
 from functorial.english.training.network import Encoder
 from functorial.english.training.scores import score
@@ -79,6 +80,15 @@ def test_the_encoder_starts_as_the_pretrained_one(bert):
     words = torch.arange(4)[None]
     encoder(bert.get_input_embeddings()(pieces), 0 * pieces, words, words, None)
     torch.testing.assert_close(seen[0], bert(pieces).last_hidden_state)
+
+
+def test_abbreviations_and_sentence_ends_are_learnt():
+    prose = ["The plan is in Plt. 4 of the book. The end came. The man met Cllr. Jones."] * 30
+    treebank = [["Ask Cllr. Brown.", "The cat left.", "The dog saw Plt. 9 there."]] * 10
+    model = stops.fit(prose, treebank)
+    assert model.abbreviations == {"Cllr": "name", "Plt": "number"}
+    [paragraph] = paragraphs("We saw Plt. 7 with Cllr. Green. The rain fell.")
+    assert [model.ends(paragraph, stop) for stop in paragraph.stops()] == [False, False, True]
 
 
 def test_scores_count_the_errors(treebank):

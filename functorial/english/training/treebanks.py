@@ -16,6 +16,8 @@ SILENT = {"-NONE-", "CODE", "SU"}
 
 WRAPPERS = {"", "ROOT", "TOP"}
 
+_TEXT = re.compile(r"^# text = (.*)$", flags=re.MULTILINE)
+
 
 def read(source: str) -> list[Sentence]:
     """The sentences of a file, or of `A.conllu,A.ptb`: two annotations of the same words."""
@@ -29,7 +31,13 @@ def read(source: str) -> list[Sentence]:
 
 def texts(path: Path) -> list[str]:
     """The untokenised text of each sentence of a CoNLL-U file."""
-    return re.findall(r"^# text = (.*)$", _contents(path), flags=re.MULTILINE)
+    return _TEXT.findall(_contents(path))
+
+
+def passages(path: Path) -> list[list[str]]:
+    """The texts of a CoNLL-U file's sentences, by paragraph, or by document where it marks none."""
+    blocks = re.split(r"^# new(?:doc|par)\b", _contents(path), flags=re.MULTILINE)
+    return [found for block in blocks if (found := _TEXT.findall(block))]
 
 
 def _contents(path: Path) -> str:
