@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from functorial import Grammar, learn
 from functorial.cli import app
-from functorial.learn.checkpoint import Checkpoint
+from functorial.learn.training.checkpoint import Checkpoint
 
 TOPICS, ANIMALS = Grammar.load("topics").folder, Grammar.load("animals").folder
 TRAIN = "train", TOPICS / "corpus.tsv", "--grammar", "bag-of-words", "--functor", "tensor"

@@ -47,6 +47,8 @@ class Hints:
     """Whether its values can be differentiated. Otherwise SPSA trains it."""
     sequences: bool = False
     """Whether its values are sequences, which a Transformer reads in batches of like length."""
+    probe: bool = False
+    """Whether it is a network on pretrained vectors, which a linear probe of them may join."""
     typed_holes: bool = True
     """Whether a hole's candidates are the words seen at its type, and not all words."""
     masks_holes: bool = False

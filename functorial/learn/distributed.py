@@ -6,7 +6,7 @@ the gradients are summed, so all take the step that one process would have taken
 
 import atexit
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 import torch
@@ -14,7 +14,7 @@ import torch.distributed as dist
 from torch import Tensor
 
 from functorial.errors import FunctorialError
-from functorial.syntax import Parse
+from functorial.syntax import Grammar, Parse
 from functorial.syntax.adapters import as_grammar, parse_rows
 from functorial.syntax.grammar import check_rows
 
@@ -57,7 +57,7 @@ def sharded(work: Callable[[Sequence[Any], int], list[T]], rows: Sequence[Any]) 
     return results
 
 
-def parse_all(grammar: Any, texts: Any) -> list[Parse]:
+def parse_all(grammar: Grammar | str, texts: Iterable[object]) -> list[Parse]:
     """One parse for each text, on every process, each having parsed a share of them."""
     grammar = as_grammar(grammar)
     return sharded(lambda part, first: parse_rows(grammar, part, first=first), check_rows(texts))

@@ -1,299 +1,191 @@
-"""What the tasks share: their settings, reading their input, and starting the training loop."""
+"""What every fitted model does: parse its input, read it in batches, embed and save."""
 
-import math
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from copy import deepcopy
-from functools import cached_property, partial
+from functools import cached_property
 from os import PathLike
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar, overload, runtime_checkable
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from sklearn import exceptions
-from sklearn.utils import check_random_state
+from sklearn.utils import Tags
 from torch import Tensor, nn
 
-from functorial.core import Functor
+from functorial.core import Functor, Meanings
 from functorial.core.plan import Ints
-from functorial.core.settings import Configurable
-from functorial.errors import FunctorialError, RowError
-from functorial.learn.batching import by_length, shuffled
-from functorial.learn.checkpoint import Checkpoint
-from functorial.learn.distributed import gather, sharded
+from functorial.errors import FunctorialError, RowError, listing
+from functorial.learn.examples import Row, size_of
 from functorial.learn.explanation import Explanation, explain
-from functorial.learn.garbage import few_full_collections
-from functorial.learn.loop import Loop
-from functorial.learn.optimisers import Adam
-from functorial.learn.settings import Defaults, Settings
-from functorial.learn.spsa import Perturber
-from functorial.phrase import PhraseFunctor
-from functorial.syntax import Parse, Type
-from functorial.syntax.adapters import as_grammar, parse_rows
-from functorial.syntax.grammar import check_rows
-from functorial.syntax.types import SENTENCE
-from functorial.tensor.networks import Encoded
+from functorial.learn.saving.folder import save
+from functorial.learn.settings import Settings
+from functorial.learn.tables import Table, Text, Texts, as_columns
+from functorial.learn.training.batching import by_length
+from functorial.learn.training.history import History
+from functorial.syntax import Grammar, Parse, Type
+from functorial.syntax.adapters import parse_rows
+from functorial.syntax.imports import is_diagram
 
-FEW = 200  # rows
 PREDICTION_BATCH = 256
 PART = 10_000  # rows that are parsed at once for prediction
 T = TypeVar("T")
+Prepare = Callable[[str], str]
 
 
 class NotFittedError(FunctorialError, exceptions.NotFittedError):
     """An estimator was used before `fit`."""
 
 
+@runtime_checkable
+class Pools(Protocol):
+    """A head that makes its own vector of each text, as a Transformer does of a sequence."""
+
+    def features(self, meanings: Meanings) -> Tensor: ...
+
+
 class Estimator(Settings):
-    """The base of the tasks. Inputs are texts, parses or diagrams, in any mixture."""
+    """The base of the tasks. Inputs are texts, parses or diagrams, in any mixture.
+
+    Threads may share a fitted one.
+    """
+
+    functor_: Functor
+    backend_: nn.Module
+    """The head, which reads the functor's meanings."""
+    grammar_: Grammar
+    output_: Type
+    """The type that every parse is coerced to."""
+    columns_: list[str] | int
+    """The names of a row's texts or, where they had none, their number."""
+    history_: History
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the fitted model to a folder, which `functorial.learn.load` reads."""
-        from functorial.learn.saving import save
-
         self._check_fitted()
         save(self, path)
 
-    def embed(self, X: Any) -> NDArray[Any]:
+    def embed(self, X: Texts) -> NDArray[np.inexact]:
         """A vector of unit length for each text: its flat value, or its pooled phrases."""
+        parts = [self._batched(self._directions, rows) for rows in self._parts(X, columns=1)]
+        return torch.cat(parts).numpy() if parts else np.empty((0, 0))
 
-        def vectors(functor: Any, parses: list[Parse]) -> Tensor:
-            if isinstance(functor, PhraseFunctor):
-                return self.backend_.features(functor.read(parses))
-            return functor.scaled(parses).values.reshape(len(parses), -1)
+    def _directions(self, rows: list[Row]) -> Tensor:
+        (meanings,) = self._read(rows)
+        if self.functor_.hints.sequences and isinstance(self.backend_, Pools):
+            meanings = Meanings(self.backend_.features(meanings))
+        return meanings.directions
 
-        def units(parses: list[Parse]) -> Any:
-            return (
-                nn.functional.normalize(self._apply(vectors, parses))
-                if parses
-                else np.empty((0, 0))
-            )
+    @overload
+    def similarity(self, one: Text, other: Text) -> float: ...
+    @overload
+    def similarity(self, one: Text | Texts, other: Texts) -> NDArray[np.floating]: ...
+    def similarity(self, one: Any, other: Any) -> float | NDArray[np.floating]:
+        """The cosine of two texts' vectors; for amplitudes, its modulus.
 
-        return np.concatenate(self._in_parts(X, units))
-
-    def similarity(self, one: Any, other: Any) -> float:
-        """The cosine of two texts' vectors; for amplitudes, its modulus."""
-        cosine = np.vdot(*self.embed([one, other]))
-        return float(abs(cosine) if np.iscomplexobj(cosine) else cosine)
-
-    def _explain(
-        self, parse: Parse, outcome: Any, score: Callable[[list[Parse]], Any]
-    ) -> Explanation:
-        phrasing = getattr(self.functor_, "phrasing", "b2t")
-        return explain(parse, outcome, score, phrasing if phrasing == "t2b" else "b2t")
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.two_d_array, tags.input_tags.string = False, True
-        return tags
-
-    def _default_functor(self) -> Functor:
-        return PhraseFunctor()
-
-    def _defaults(self, examples: Sequence[Any]) -> Defaults:
-        few, network = len(examples) < FEW, isinstance(getattr(self.functor_, "ar", None), Encoded)
-        if few:  # a toy corpus, to be fitted exactly, which takes long steps
-            return Defaults(least_rate=0.003 if network else 0.02)
-        return Defaults(noise=0.25 if network else 0.12 * isinstance(self.functor_, PhraseFunctor))
-
-    def _loss(self, batch: Sequence[Any]) -> Tensor:
-        """The summed loss of some examples. An example is a tuple that starts with its parse."""
-        raise NotImplementedError
-
-    def _weight(self, batch: Sequence[Any]) -> float:
-        """How many things that loss is a sum over."""
-        return len(batch)
-
-    def _objective(self) -> list[Any]:
-        """The user's functions that the loss depends on."""
-        return []
-
-    def _judge(self, held_out: Sequence[Any]) -> Tensor:
-        """The mean loss of the held-out examples."""
-        batches = self._batches([example[0] for example in held_out], self.batch_size)
-        losses = [self._loss([held_out[row] for row in rows]) for rows in batches]
-        return torch.stack(losses).sum() / self._weight(held_out)
-
-    @contextmanager
-    def _fitting(self) -> Iterator[np.random.Generator]:
-        """Check the settings, and seed torch for as long as the fit lasts.
-
-        A fit that fails before it trains leaves the estimator as it was.
+        Two lists give one for each pair in turn, and a text and a list one for each of the list.
         """
-        self._check_settings()
-        checkpoint = None if self.checkpoint is None else Checkpoint(self.checkpoint)
-        seed = check_random_state(self.random_state).randint(2**31 - 1)
-        if checkpoint and self.random_state is None:
-            seed = checkpoint.data.get("seed", seed)
-        seed = gather(int(seed))[0]
-        before = self.__dict__
-        self.__dict__ = {name: v for name, v in before.items() if not _is_fitted(self, name)}
-        try:
-            with torch.random.fork_rng(range(torch.cuda.device_count())), few_full_collections():
-                torch.manual_seed(seed)
-                self.grammar_, self._run = as_grammar(self.grammar), (seed, checkpoint)
-                yield np.random.default_rng(seed)
-        except BaseException:
-            if not hasattr(self, "history_"):
-                self.__dict__ = before
-            raise
-        finally:
-            self.__dict__.pop("_run", None)
+        alone = [isinstance(side, str) or is_diagram(side) for side in (one, other)]
+        these = self.embed([one] if alone[0] else one)
+        those = self.embed([other] if alone[1] else other)
+        if not any(alone) and len(these) != len(those):
+            raise FunctorialError(f"cannot pair {len(these)} texts with {len(those)}")
+        if not len(these) or not len(those):
+            return np.empty(0)
+        cosines = np.vecdot(these, those)
+        cosines = abs(cosines) if np.iscomplexobj(cosines) else cosines
+        return float(cosines[0]) if all(alone) else cosines
 
-    def _read(
-        self, X: Any, *columns: Sequence[Any], prepare: Callable[[str], str] = str
-    ) -> tuple[list[Parse], list[int]]:
-        """The parses of the training rows, and the numbers of the rows that have one."""
-        X = check_rows(X)
-        for column in columns:
-            if len(column) != len(X):
-                raise FunctorialError(f"there are {len(X)} texts but {len(column)} values for them")
-        parses = self._parse_together(X, prepare)
-        self.skipped_ = [row for row, parse in enumerate(parses) if parse is None]
-        rows = [row for row, parse in enumerate(parses) if parse is not None]
-        if not rows:
-            raise FunctorialError(f"nothing to train on: {len(X)} rows, and none with a parse")
-        # Diagrams that all have one type keep it; otherwise each is coerced to a sentence.
-        types = {parses[row].cod for row in rows}
-        self.output_: Type = types.pop() if len(types) == 1 else SENTENCE
-        return [parses[row].coerced(self.output_) for row in rows], rows
+    def _read(self, rows: Sequence[Row]) -> list[Meanings]:
+        """The meanings of the rows' first texts, of their second ones, and so on."""
+        return [self.functor_.read(column) for column in zip(*rows, strict=True)]
 
-    def _parse_together(
-        self, X: list[Any], prepare: Callable[[str], str] = str, first: int = 0
-    ) -> list[Any]:
-        """Parse training rows, sharing the work among the processes."""
-        skip = self.on_error == "skip"
-        return sharded(lambda part, i: parse_rows(self.grammar_, part, skip, prepare, first + i), X)
-
-    def _parses(self, X: Any, prepare: Callable[[str], str] = str) -> list[Parse]:
-        """The parses of rows to predict for."""
+    def _parts(
+        self, X: Table, prepare: Prepare = str, columns: int | None = None
+    ) -> Iterator[list[Row]]:
+        """The parses of rows to predict for, a stretch at a time, so that few are held at once."""
         self._check_fitted()
-        return [p.coerced(self.output_) for p in parse_rows(self.grammar_, X, prepare=prepare)]
+        texts = self._columns(X, self.columns_ if columns is None else columns)
+        for first in range(0, len(texts[0]), PART):
+            parsed = [
+                parse_rows(self.grammar_, column[first : first + PART], False, prepare, first)
+                for column in texts
+            ]
+            yield [self._coerced(row) for row in zip(*parsed, strict=True)]
 
-    @few_full_collections()
-    def _in_parts(
-        self, X: Any, function: Callable[[list[Parse]], T], prepare: Callable[[str], str] = str
+    def _map_parts(
+        self, function: Callable[[list[Row]], T], X: Table, prepare: Prepare = str
     ) -> list[T]:
-        """A function of each stretch of the rows' parses, so that few are held at once."""
-        self._check_fitted()
-        rows, results = check_rows(X), []
-        for first in range(0, len(rows) or 1, PART):
+        """A function of each of those stretches. An error names its row among all."""
+        results = []
+        for number, rows in enumerate(self._parts(X, prepare)):
             try:
-                results.append(function(self._parses(rows[first : first + PART], prepare)))
+                results.append(function(rows))
             except RowError as error:
-                raise RowError(first + error.row, error.problem) from None
+                raise RowError(number * PART + error.row, error.problem) from None
         return results
 
-    def _copy_functor(self, parses: Sequence[Parse]) -> None:
-        functor = self._default_functor() if self.functor is None else deepcopy(self.functor)
-        self.functor_: Any = functor.extend(parses)
+    def _row(self, row: Text | Sequence[Text], prepare: Prepare = str) -> Row:
+        """The parses of one text, or of one tuple of texts."""
+        return next(self._parts([row], prepare))[0]
 
-    def _batches(self, parses: Sequence[Parse], size: int = PREDICTION_BATCH) -> Iterator[Ints]:
-        return by_length(np.array([len(parse.boxes) for parse in parses]), size)
+    def _coerced(self, row: Sequence[Parse]) -> Row:
+        return tuple([parse.coerced(self.output_) for parse in row])
+
+    @staticmethod
+    def _columns(X: Table, expected: list[str] | int) -> list[list[Text]]:
+        """The texts of a table, which must have the columns that the model was fitted on."""
+        texts, names = as_columns(X)
+        count = expected if isinstance(expected, int) else len(expected)
+        if len(texts) != count and any(texts):
+            raise FunctorialError(f"a row has {len(texts)} texts, where {count} are expected")
+        if count > 1 and names and isinstance(expected, list) and names != expected:
+            raise FunctorialError(f"the columns are {listing(names)}, not {listing(expected)}")
+        return texts
+
+    @staticmethod
+    def _batches(rows: Sequence[Row], size: int = PREDICTION_BATCH) -> Iterator[Ints]:
+        return by_length(np.array([size_of(row) for row in rows]), size)
 
     @torch.no_grad()
-    def _apply(
-        self, function: Callable[[Any, list[Parse]], Tensor], parses: Sequence[Parse]
-    ) -> Tensor:
-        """``function(functor_, batch)`` for all the parses, with their rows in order."""
-        batches = list(self._batches(parses))
-        parts = [function(self.functor_, [parses[row] for row in rows]).cpu() for rows in batches]
+    def _batched(self, function: Callable[[list[Row]], Tensor], rows: Sequence[Row]) -> Tensor:
+        """A function of batches of like length, for one or more rows; in order, on the CPU."""
+        batches = list(self._batches(rows))
+        parts = [function([rows[row] for row in batch]).cpu() for batch in batches]
         return torch.cat(parts)[np.argsort(np.concatenate(batches))]
 
-    def _split(
-        self, examples: Sequence[Any], random: np.random.Generator
-    ) -> tuple[list[Any], list[Any]]:
-        """The examples to train on, and those to hold out."""
-        order = [examples[row] for row in random.permutation(len(examples))]
-        spare = self._held_out(len(examples))
-        return order[spare:], order[:spare]
+    def _explain(
+        self, row: Row, outcome: object, score: Callable[[list[Row]], NDArray[np.floating]]
+    ) -> Explanation | tuple[Explanation, ...]:
+        """The explanation of a text; for several, that of each with the others as they are."""
+        phrasing = "t2b" if getattr(self.functor_, "phrasing", None) == "t2b" else "b2t"
 
-    def _held_out_rows(self, X: list[Any], targets: Sequence[Any]) -> list[Any]:
-        """The examples of a user's own validation texts."""
-        try:
-            pairs = zip(self._parse_together(X), targets, strict=True)
-        except RowError as error:
-            raise FunctorialError(f"validation {error}") from None
-        return [(parse.coerced(self.output_), target, 1.0) for parse, target in pairs if parse]
+        def of_text(place: int) -> Explanation:
+            def in_place(parses: list[Parse]) -> NDArray[np.floating]:
+                return score([(*row[:place], parse, *row[place + 1 :]) for parse in parses])
 
-    def _train(
-        self, head: nn.Module, examples: list[Any], held_out: list[Any], random: np.random.Generator
-    ) -> None:
-        """Train ``functor_`` with a head, which becomes ``backend_``."""
-        self._loop(head, [lambda: examples], len(examples), examples, held_out, random)
+            return explain(row[place], outcome, in_place, phrasing)
 
-    def _loop(
-        self,
-        head: nn.Module,
-        shards: Sequence[Callable[[], list[Any]]],
-        rows: int,
-        sample: list[Any],
-        held_out: list[Any],
-        random: np.random.Generator,
-    ) -> None:
-        """The same for ``rows`` examples that are read a shard at a time; ``sample`` is one."""
-        self.backend_: Any = head.to(self.functor_.dtype)
-        model = nn.ModuleList([self.functor_, head]).to(self.device or self.functor_.device)
-        padded, defaults = isinstance(self.functor_, PhraseFunctor), self._defaults(sample)
-
-        def batches(random: np.random.Generator) -> Iterator[list[Any]]:
-            for shard in random.permutation(len(shards)):
-                examples = shards[shard]()
-                lengths = np.array([len(example[0].boxes) for example in examples])
-                for batch in shuffled(lengths, self.batch_size, random, padded) if examples else ():
-                    yield [examples[row] for row in batch.tolist()]
-
-        steps = math.ceil(rows / self.batch_size)
-        gains, moves = self._gains(self.functor_), self._rules(self.functor_, head, defaults)
-        enough = max(defaults.epochs, math.ceil((2000 if gains else defaults.steps) / steps))
-        epochs = enough if self.epochs is None else self.epochs
-        noise = defaults.noise if self.noise is None else self.noise
-        seed, checkpoint = self._run
-        if checkpoint:
-            settings = epochs, self.batch_size, self.patience, noise, gains, list(moves.values())
-            described = [m.get_extra_state() for m in model if isinstance(m, Configurable)]
-            checkpoint.claim(
-                seed, [settings, described, self._objective(), rows, *sample, *held_out]
-            )
-        loop = Loop(
-            model=model,
-            batches=batches,
-            steps=steps,
-            loss=self._loss,
-            weight=self._weight,
-            judge=partial(self._judge, held_out) if held_out else None,
-            optimiser=Perturber(moves, gains, epochs * steps, model) if gains else Adam(moves),
-            epochs=epochs,
-            patience=self.patience,
-            anneal=defaults.anneal,
-            noise=noise,
-            dropout=defaults.dropout,
-            random=random,
-            verbose=self.verbose,
-            after_epoch=lambda record: True in [call(self, record) for call in self.callbacks],
-            checkpoint=checkpoint,
-        )
-        self.history_ = loop.history
-        with torch.enable_grad():
-            loop.run()
+        return of_text(0) if len(row) == 1 else tuple(map(of_text, range(len(row))))
 
     def _check_fitted(self) -> None:
         if not hasattr(self, "history_"):
             raise NotFittedError(f"this {type(self).__name__} is not fitted yet; call fit first")
 
+    def _is_cached(self, name: str) -> bool:
+        """Whether an attribute was computed from the fitted ones, and can be again."""
+        return isinstance(getattr(type(self), name, None), cached_property)
 
-def check_weights(weights: Sequence[Any], rows: list[int], factors: Any = 1) -> list[float]:
-    """The weights of these rows, times some factors, with a mean of 1."""
-    try:
-        result = np.array(weights, dtype=float)[rows] * factors
-    except (TypeError, ValueError) as error:
-        raise FunctorialError(f"cannot use these weights: {error}") from None
-    if result.ndim > 1 or not (np.isfinite(result).all() and result.min() >= 0 and result.any()):
-        raise FunctorialError("weights must be finite numbers, not negative, and not all zero")
-    return (result / result.mean()).tolist()
+    def __getstate__(self) -> dict[str, object]:
+        state = dict(super().__getstate__())
+        return {name: value for name, value in state.items() if not self._is_cached(name)}
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Take on a copy's attributes, or the fitted ones of a saved model."""
+        super().__setstate__(state)
+        if "history_" in state:
+            self.history_ = History(state["history_"])
 
-def _is_fitted(estimator: Estimator, name: str) -> bool:
-    """Whether an attribute was learnt, or computed from what was."""
-    return name.endswith("_") or isinstance(getattr(type(estimator), name, None), cached_property)
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.one_d_array, tags.input_tags.string = True, True
+        return tags

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from functorial.errors import FunctorialError
-from functorial.learn.batching import chunks
+from functorial.learn.training.batching import chunks
 from functorial.phrase.rewrite import Phrasing
 from functorial.syntax import HOLE, Analysis, Parse
 from functorial.syntax.box import BLANK

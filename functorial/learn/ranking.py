@@ -1,9 +1,11 @@
 """The likeliest outcomes of one prediction."""
 
+from collections.abc import Sequence
 from html import escape
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from functorial.errors import check_count
 
@@ -12,7 +14,7 @@ class Ranking(list[tuple[Any, float]]):
     """(outcome, probability) pairs, the likeliest first. In a notebook it is a row of bars."""
 
     @staticmethod
-    def of(outcomes: Any, chances: Any, k: int) -> "Ranking":
+    def of(outcomes: Sequence[object], chances: NDArray[np.floating], k: int) -> "Ranking":
         k = min(check_count("k", k), len(chances))
         few = np.flatnonzero((chances >= np.partition(chances, -k)[-k]) & (chances > 0))
         best = few[np.argsort(-chances[few], kind="stable")[:k]]

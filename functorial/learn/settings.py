@@ -1,41 +1,35 @@
 """The settings that all tasks have, and what they mean for the optimiser."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Real
 from os import PathLike
-from typing import Any, NamedTuple, Self
+from typing import Protocol, Self
 
 import torch
 from sklearn.base import BaseEstimator
 from torch import Tensor, nn
 
-from functorial.core import Functor
+from functorial.core import Functor, Recipe
 from functorial.errors import FunctorialError, brief, check_choice, check_count
-from functorial.learn.optimisers import Rule, rules
-from functorial.learn.spsa import SPSA
+from functorial.learn.heads.choice import Backend
+from functorial.learn.training.corpus import Corpus
+from functorial.learn.training.optimisers import Adam, Optimiser, Rule, rules
+from functorial.learn.training.run import RandomState
+from functorial.learn.training.spsa import SPSA, Perturber
+from functorial.syntax import Grammar
 
-VALIDATE_FROM = 1000  # rows; fewer are too few to spare, and too few to judge by
-MOST_HELD_OUT = 5000
+
+class Reads(Protocol):
+    """A reader or a parser of lambeq."""
+
+    def sentence2diagram(self, sentence: str) -> object: ...
 
 
-class Defaults(NamedTuple):
-    """A task's choices, for its data, of what the settings leave open."""
-
-    least_rate: float | None = None
-    """The least learning rate of the words' weights."""
-    l2: float = 0.0
-    noise: float = 0.0
-    dropout: float = 0.0
-    """Of the entries of the words' embeddings."""
-    anneal: bool = False
-    """Whether to run every epoch, where stopping early would leave the weights noisy."""
-    epochs: int = 20
-    steps: int = 300
-    """The least number of steps."""
-    rate: float | None = None
-    """One learning rate for all the weights."""
+BOXES_A_BATCH = 2048  # long texts come in smaller batches, so that the steps follow the words
+SPSA_STEPS = 2000
+GrammarLike = Grammar | str | PathLike[str] | Mapping[str, object] | Callable[[str], object] | Reads
 
 
 @dataclass(eq=False, repr=False)
@@ -44,18 +38,19 @@ class Settings(BaseEstimator):
 
     Args:
         functor: What to train. `fit` trains a copy, ``functor_``, extended with the data's words.
-        backend: What reads the functor's values: a `Transformer` for phrases, or your own module.
+        backend: What reads the functor's values: a `Transformer`, your own module, a fitted
+            model's ``backend_``, or for pairs "overlap".
         grammar: What parses texts: a `Grammar`, its name or path, or a lambeq reader or parser.
         epochs: The most passes over the data. By default about 20, or enough for a few
             hundred steps (2,000 of SPSA) if that is more.
-        batch_size: The number of texts in a step.
+        batch_size: The number of texts in a step. By default about 64, and fewer if they are long.
         optimiser: "adam", "spsa" or an `SPSA`. By default Adam, or SPSA on quantum hardware.
         learning_rate: Adam's. By default each part of the model has its own.
         l1: The penalty on the absolute values of the functor's weights that a step moves.
         l2: The penalty on their squares.
         noise: The size of the Gaussian noise on the words' weights in each step, a regulariser.
         validation_fraction: The share of the rows that is held out, to stop at the best epoch.
-            By default a tenth, up to 5,000, if there are at least 1,000 rows.
+            By default a tenth, up to 5,000, if there are at least 1,000 distinct rows.
         patience: How many epochs in a row may fail to lower the held-out loss.
         on_error: With "skip", `fit` leaves out rows that do not parse and lists them in
             ``skipped_``. Prediction never skips a row.
@@ -67,12 +62,12 @@ class Settings(BaseEstimator):
         random_state: The seed of the new weights, the split and the shuffling.
     """
 
-    functor: Any = None
+    functor: Functor | None = None
     _: KW_ONLY
-    backend: Any = None
-    grammar: Any = "english"
+    backend: Backend = None
+    grammar: GrammarLike = "english"
     epochs: int | None = None
-    batch_size: int = 64
+    batch_size: int | None = None
     optimiser: str | SPSA | None = None
     learning_rate: float | None = None
     l1: float = 0.0
@@ -81,13 +76,13 @@ class Settings(BaseEstimator):
     validation_fraction: float | None = None
     patience: int = 3
     on_error: str = "raise"
-    callbacks: Sequence[Callable[[Any, dict[str, float]], Any]] = ()
+    callbacks: Sequence[Callable[[Self, dict[str, float]], object]] = ()
     checkpoint: str | PathLike[str] | None = None
-    device: Any = None
+    device: str | torch.device | None = None
     verbose: bool | None = None
-    random_state: Any = None
+    random_state: RandomState = None
 
-    def set_params(self, **params: Any) -> Self:
+    def set_params(self, **params: object) -> Self:
         """Change settings, or with names such as ``functor__width`` those of a setting."""
         for outer in {name.partition("__")[0] for name in params if "__" in name}:
             if params.get(outer, getattr(self, outer, ...)) is None:
@@ -101,8 +96,12 @@ class Settings(BaseEstimator):
             raise FunctorialError(f"callbacks is a list of functions, not {brief(self.callbacks)}")
         if not isinstance(self.functor, Functor | None):
             raise FunctorialError(f"functor must be a Functor, not {brief(self.functor)}")
+        if not isinstance(self.backend, nn.Module | None) and self.backend != "overlap":
+            raise FunctorialError(
+                f"backend is a torch module or 'overlap', not {brief(self.backend)}"
+            )
         check_count("epochs", self.epochs or 0, least=0)
-        check_count("batch_size", self.batch_size)
+        check_count("batch_size", 1 if self.batch_size is None else self.batch_size)
         check_count("patience", self.patience)
         if not isinstance(self.optimiser, SPSA):
             check_choice("optimiser", self.optimiser, (None, "adam", "spsa"))
@@ -117,26 +116,42 @@ class Settings(BaseEstimator):
             if value is not None and not (isinstance(value, Real) and 0 <= float(value) < limit):
                 raise FunctorialError(f"{name} is {brief(value)}; give a number in [0, {limit})")
 
-    def _rules(self, functor: nn.Module, head: nn.Module, defaults: Defaults) -> dict[Tensor, Rule]:
-        penalties, chosen = (self.l1, defaults.l2 if self.l2 is None else self.l2), {}
-        rate = defaults.rate if self.learning_rate is None else self.learning_rate
-        for part, (l1, l2) in (functor, penalties), (head, (0.0, 0.0)):
-            for parameter, rule in rules(part, defaults.least_rate):
-                if rate is not None:
-                    rule = rule._replace(rate=rate, settling=math.inf)
-                chosen[parameter] = rule._replace(l1=l1, l2=l2)
-        return chosen
+    def _settled(self, recipe: Recipe, corpus: Corpus, functor: Functor) -> Recipe:
+        """A functor's recipe, with what the settings say in its place, for this much data."""
+        usual_size = min(recipe.batch_size, math.ceil(BOXES_A_BATCH / corpus.mean_size))
+        batch_size = self.batch_size or usual_size
+        least_steps = SPSA_STEPS if self._gains(functor) else recipe.least_steps
+        enough = max(recipe.epochs, math.ceil(least_steps / math.ceil(corpus.rows / batch_size)))
+        return replace(
+            recipe,
+            batch_size=batch_size,
+            epochs=enough if self.epochs is None else self.epochs,
+            rate=recipe.rate if self.learning_rate is None else self.learning_rate,
+            noise=recipe.noise if self.noise is None else self.noise,
+        )
 
-    def _held_out(self, rows: int) -> int:
-        if self.validation_fraction is not None:
-            return min(math.ceil(self.validation_fraction * rows), rows - 1)
-        return min(rows // 10, MOST_HELD_OUT) if rows >= VALIDATE_FROM else 0
+    def _optimiser(
+        self, functor: Functor, head: nn.Module, recipe: Recipe, targets: float, steps: int
+    ) -> Optimiser:
+        """That for so many targets, and so many steps in an epoch."""
+        l2 = recipe.prior / targets if self.l2 is None else self.l2
+        moves: dict[Tensor, Rule] = {}
+        for parameter, rule in rules(functor, recipe.least_rate):
+            moves[parameter] = rule._replace(l1=self.l1, l2=l2)
+        moves.update(rules(head, recipe.least_rate))
+        if recipe.rate is not None:
+            for parameter, rule in moves.items():
+                moves[parameter] = rule._replace(rate=recipe.rate, settling=math.inf)
+        if gains := self._gains(functor):
+            return Perturber(moves, gains, recipe.epochs * steps, nn.ModuleList([functor, head]))
+        return Adam(moves)
 
-    def _gains(self, functor: nn.Module) -> SPSA | None:
+    def _gains(self, functor: Functor) -> SPSA | None:
         """SPSA's settings, if it is the optimiser."""
-        if isinstance(self.optimiser, SPSA):
-            return self.optimiser
-        on_hardware = getattr(functor, "hardware", None) is not None
-        if on_hardware and self.optimiser == "adam":
+        if self.optimiser == "adam" and not functor.hints.gradients:
             raise FunctorialError("hardware gives no gradients; train with optimiser='spsa'")
-        return SPSA() if on_hardware or self.optimiser == "spsa" else None
+        if self.optimiser in (None, "adam") and functor.hints.gradients:
+            return None
+        if self.learning_rate is not None:
+            raise FunctorialError("learning_rate is Adam's; SPSA has its gain, as in SPSA(a=1)")
+        return self.optimiser if isinstance(self.optimiser, SPSA) else SPSA()

@@ -68,6 +68,7 @@ class PhraseFunctor(Functor):
         texts=Recipe(noise=0.12),
         holes=Recipe(rate=0.003),
         sequences=True,
+        probe=True,
         masks_holes=True,
         sampled_candidates=128,  # a step of masks has far fewer holes
     )

@@ -21,7 +21,8 @@ from functorial import (
     Transformer,
     learn,
 )
-from functorial.learn import candidates, corpus
+from functorial.learn.tasks import candidates
+from functorial.learn.training import corpus
 from functorial.syntax import Box, Lexicon
 from functorial.tensor import EncodingNetwork
 
@@ -139,7 +140,7 @@ def test_pipelines_cross_validation_and_columns():
 def test_hugging_face_columns():
     data = pytest.importorskip("datasets").Dataset.from_dict({"text": X, "label": Y})
     assert quick().fit(data["text"], data["label"]).score(data["text"], data["label"]) == 1
-    with pytest.raises(FunctorialError, match="one column"):
+    with pytest.raises(FunctorialError, match="also a column of the texts"):
         quick().fit(data, Y)
 
 

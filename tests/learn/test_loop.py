@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from functorial import CircuitFunctor, FunctorialError, Grammar, PhraseFunctor, TensorFunctor, learn
-from functorial.learn.batching import MAX_PADDED, shuffled
+from functorial.learn.training.batching import MAX_PADDED, shuffled
 
 topics = Grammar.load("topics")
 X, Y = (column[:33] for column in topics.corpus())

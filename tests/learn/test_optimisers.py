@@ -3,7 +3,7 @@ import torch
 from torch import nn
 
 from functorial.core.table import Table
-from functorial.learn.optimisers import Adam, Rule
+from functorial.learn.training.optimisers import Adam, Rule
 
 
 def test_each_row_follows_torch_s_adam_on_the_steps_that_read_it():

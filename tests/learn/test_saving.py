@@ -101,6 +101,9 @@ def test_saving_again_replaces_the_model_and_nothing_else(tmp_path):
     fitted().save(tmp_path)
     fitted().save(tmp_path)
     assert sorted(path.suffix for path in tmp_path.iterdir()) == [".json", ".safetensors", ".txt"]
+
+
+def test_another_program_s_file_is_not_replaced(tmp_path):
     (tmp_path / "model.json").write_text("{}")
     with pytest.raises(FunctorialError, match="not a model that functorial saved"):
         fitted().save(tmp_path)

@@ -88,19 +88,11 @@ def test_a_seed_decides_the_result_and_nothing_global_changes():
     assert torch.get_rng_state().equal(state) and not functor.vocabulary
 
 
-def test_the_garbage_collector_is_restored_after_nested_and_failed_calls():
-    X, y = topics("ab")
-    before, during = gc.get_threshold(), []
-
-    def watch(model, record):
-        model.predict(X)
-        during.append(gc.get_threshold())
-
-    clf = classifier(epochs=1, callbacks=[watch]).fit(X, y)
-    with pytest.raises(FunctorialError):
-        clf.predict([None])
-    assert during[0][:2] == before[:2] and during[0][2] > before[2]
-    assert gc.get_threshold() == before
+def test_the_garbage_collector_is_left_alone():
+    during = []
+    watch = [lambda model, record: during.append(gc.get_threshold())]
+    classifier(epochs=1, callbacks=watch).fit(*topics("ab"))
+    assert during == [gc.get_threshold()]
 
 
 def test_training_ends_on_the_best_epoch():
@@ -261,10 +253,12 @@ def test_a_phrase_classifier_goes_on_from_where_it_was():
     np.testing.assert_allclose(second.fit(X, y).predict_proba(X), first.predict_proba(X))
 
 
-def test_a_value_that_overflows_is_refused():
-    model = learn.Regressor(TensorFunctor({"s": 1}), grammar="bag-of-words").fit(["up"], [2])
-    with pytest.raises(FunctorialError, match=r"row 1: .* too large for float32"):
-        model.predict(["up", "up " * 500])
+@pytest.mark.parametrize("size", [1, 2])
+def test_a_long_text_is_predicted_on_the_targets_scale(size):
+    model = learn.Regressor(TensorFunctor({"s": size}), grammar="bag-of-words", random_state=0)
+    model.fit(["up", "down", "so"], [[5] * size, [1] * size, [2] * size])
+    predicted = model.predict(["so", "up " * 500, "so " * 50])[:, 0]
+    np.testing.assert_allclose(predicted, [2, 5, 5], atol=0.1)
 
 
 def test_regression_with_weights_and_validation():
@@ -288,7 +282,8 @@ def test_nan_stops_training_and_keeps_good_weights():
     calls = iter(range(1000))
 
     def loss(values, targets):
-        return (values - targets).square().mean() * (1 if next(calls) < 7 else float("nan"))
+        sound = not values.requires_grad or next(calls) < 7
+        return (values - targets).square().mean() * (1 if sound else float("nan"))
 
     model = regressor(1, loss=loss)
     with pytest.raises(FunctorialError, match="loss became nan in epoch 8, at step 1"):

@@ -144,7 +144,9 @@ def test_the_default_classifier_adds_naive_bayes(tmp_path):
     expected = (
         counts @ MultinomialNB().fit(counts, Y).feature_log_prob_.T / np.sqrt(counts.sum(axis=1))
     )
-    np.testing.assert_allclose(clf.bayes_.scores(clf.grammar_.parse_all(X)), expected, rtol=1e-5)
+    np.testing.assert_allclose(
+        clf.calibration_.bayes.scores(clf.grammar_.parse_all(X)), expected, rtol=1e-5
+    )
     clf.save(tmp_path)
     np.testing.assert_array_equal(learn.load(tmp_path).predict_proba(X), clf.predict_proba(X))
 

@@ -4,8 +4,8 @@ import torch
 
 from functorial import CircuitFunctor, Grammar, Parse, learn
 from functorial.core.table import Table
-from functorial.learn.optimisers import Rule
-from functorial.learn.spsa import Perturber
+from functorial.learn.training.optimisers import Rule
+from functorial.learn.training.spsa import Perturber
 from functorial.quantum import words
 
 topics = Grammar.load("topics")

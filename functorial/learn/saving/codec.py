@@ -1,7 +1,7 @@
 """Models as JSON and named tensors, and back.
 
-Anything that JSON lacks is an object with a ``kind``. Only the classes in `CLASSES` are built
-from a file; a user's own code is stored by name, and must be handed back.
+Anything that JSON lacks is an object with a ``kind``. Only the classes that are `saved` are
+built from a file; a user's own code is stored by name, and must be handed back.
 """
 
 import hashlib
@@ -9,59 +9,34 @@ from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import fields
 from importlib import import_module
+from importlib.util import find_spec
 from os import PathLike
 from typing import Any
 
 import numpy as np
 import torch
+from sklearn.base import BaseEstimator
 from torch import Tensor, nn
 
-from functorial.core.interpreter import Semiring
 from functorial.core.settings import Configurable
-from functorial.core.vectors import Vectors
 from functorial.errors import FunctorialError, brief
-from functorial.learn.estimator import Estimator
-from functorial.learn.history import History
+from functorial.saved import CLASSES, NAMES
 from functorial.syntax import Grammar, Type
 from functorial.syntax.adapters import Foreign
 
-# The names are part of the saved format; the modules may change.
-CLASSES = {
-    "Classifier": "learn.classifier",
-    "MissingWord": "learn.missing",
-    "Regressor": "learn.regressor",
-    "Configurable": "core.settings",
-    "Born": "learn.heads",
-    "Custom": "learn.heads",
-    "Value": "learn.heads",
-    "Filler": "core.holes",
-    "ContextFiller": "core.filler",
-    "BornFiller": "quantum.filler",
-    "DisCoWord": "learn.discoword",
-    "NaiveBayes": "learn.bayes",
-    "SPSA": "learn.spsa",
-    "EnglishVectors": "core.vectors",
-    "PieceVectors": "core.vectors",
-    "WordVectors": "core.vectors",
-    "CircuitFunctor": "quantum.functor",
-    "Hardware": "quantum.hardware",
-    "MaskFiller": "phrase.reading",
-    "Reader": "phrase.reading",
-    "Encoder": "phrase.encoder",
-    "PhraseFunctor": "phrase.functor",
-    "Transformer": "phrase.transformer",
-    "LanguageModel": "learn.language",
-    "Structures": "syntax.structures",
-    "DensityFunctor": "tensor.density",
-    "EncodingNetwork": "tensor.networks",
-    "Positive": "tensor.positive",
-    "Semiring": "core.interpreter",
-    "TensorFunctor": "tensor.functor",
-}
+LAZY_PACKAGES = "functorial.neural", "functorial.quantum"
+"""Those with saved classes that `functorial.learn` need not import. The slowest is last."""
 
 
 def _is_ours(value: object) -> bool:
     return type(value).__module__.startswith("functorial.")
+
+
+def _saved_class(name: str) -> type:
+    for package in LAZY_PACKAGES:
+        if name not in CLASSES and find_spec(package):
+            import_module(package)
+    return CLASSES[name]
 
 
 def _plain_label(label: Any) -> Any:
@@ -78,7 +53,7 @@ def _plain_label(label: Any) -> Any:
 
 def _arguments(value: Any) -> dict[str, Any]:
     """What its class builds a value from."""
-    if isinstance(value, Vectors):
+    if hasattr(value, "arguments"):
         return value.arguments()
     if hasattr(value, "get_params"):
         return value.get_params(deep=False)
@@ -108,7 +83,7 @@ class Encoder:
                 return value
             case list():
                 return each(value)
-            case Semiring():
+            case tuple() if type(value) in NAMES:
                 return self._object("record", value, {})
             case tuple():
                 return {"kind": "tuple", "items": each(value)}
@@ -134,10 +109,10 @@ class Encoder:
             case Configurable():
                 dtype = str(value.dtype).removeprefix("torch.")
                 return self._object("module", value, value.state_dict()) | {"dtype": dtype}
-            case Estimator():
+            case BaseEstimator() if hasattr(value, "save"):
                 fitted = {k: v for k, v in vars(value).items() if k.endswith("_") and k[0] != "_"}
                 return self._object("estimator", value, fitted)
-            case _ if _is_ours(value) and type(value).__name__ in CLASSES:
+            case _ if type(value) in NAMES:
                 return self._object("record", value, {})
         return {
             "kind": "custom",
@@ -147,15 +122,15 @@ class Encoder:
 
     def _object(self, kind: str, value: Any, state: Mapping[str, Any]) -> dict[str, Any]:
         settings = _arguments(value)
-        if isinstance(value, Estimator):  # these say how one run went, not what the model is
+        if kind == "estimator":  # these say how one run went, not what the model is
             for name in "callbacks", "checkpoint", "device":
                 del settings[name]
             if isinstance(value.random_state, np.random.RandomState):
                 settings.pop("random_state")
         return {
             "kind": kind,
-            "class": type(value).__name__,
-            "custom": not _is_ours(value),
+            "class": NAMES.get(type(value), type(value).__name__),
+            "custom": type(value) not in NAMES,
             "settings": {name: self.encode(item, name) for name, item in settings.items()},
             "state": {name: self.encode(item, name) for name, item in state.items()},
         }
@@ -184,8 +159,8 @@ class Decoder:
     def __init__(self, tensors: Mapping[str, Tensor], custom: Mapping[str, Any]) -> None:
         self.tensors, self.custom = tensors, custom
 
-    def model(self, data: Any) -> Estimator:
-        if not isinstance(model := self.decode(data), Estimator):
+    def model(self, data: Any) -> BaseEstimator:
+        if not isinstance(model := self.decode(data), BaseEstimator):
             raise FunctorialError("it does not hold an estimator")
         return model
 
@@ -227,18 +202,13 @@ class Decoder:
 
     def _object(self, data: dict[str, Any]) -> Any:
         name = data["class"]
-        if data["custom"]:
-            cls = self._custom(name, name)
-        else:
-            cls = getattr(import_module(f"functorial.{CLASSES[name]}"), name)
+        cls = self._custom(name, name) if data["custom"] else _saved_class(name)
         value = cls(**{key: self.decode(item) for key, item in data["settings"].items()})
         state = {key: self.decode(item) for key, item in data["state"].items()}
-        if isinstance(value, Estimator):
-            value.__dict__.update(state)
-            if "history_" in state:
-                value.history_ = History(state["history_"])
+        if isinstance(value, BaseEstimator):
+            value.__setstate__(state)
         elif isinstance(value, Configurable):
-            value.to(_DTYPES[data["dtype"]]).eval().load_state_dict(state)
+            value.to(_DTYPES[data["dtype"]]).eval().restore(state)
         return value
 
     def _custom(self, name: str, setting: str) -> Any:

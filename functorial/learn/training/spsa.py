@@ -14,9 +14,11 @@ from torch import Tensor, nn
 from functorial.core.table import Table
 from functorial.errors import FunctorialError
 from functorial.learn.distributed import gather
-from functorial.learn.optimisers import Rule, summed
+from functorial.learn.training.optimisers import Rule, summed
+from functorial.saved import saved
 
 
+@saved("SPSA")
 @dataclass(frozen=True)
 class SPSA:
     """Spall's gains: step k is ``a / (k + A)^0.602`` long, and probes ``c / k^0.101`` either way.

@@ -2,33 +2,37 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
-from copy import deepcopy
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
+from os import PathLike
 from random import Random
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
 
 import numpy as np
-import regex
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
+from torch import Tensor, nn
 
+from functorial.core import Functor, Recipe
+from functorial.core.randomness import seeded
 from functorial.core.settings import Configurable
 from functorial.errors import FunctorialError, brief, check_chance, check_count, map_rows
-from functorial.learn.corpus import shards
-from functorial.learn.estimator import Estimator
+from functorial.learn.examples import Example, Readings, Row
 from functorial.learn.explanation import Explanation, explain
-from functorial.learn.fillers import pool
 from functorial.learn.ranking import Ranking
-from functorial.learn.settings import Defaults
+from functorial.learn.tables import Text, Texts
+from functorial.learn.task import Examples, Task
+from functorial.learn.tasks.beam import beam_search
+from functorial.learn.training.corpus import Corpus, shards
+from functorial.saved import saved
 from functorial.syntax import HOLE, Box, Lexicon, Parse, Type
 from functorial.syntax.box import START
-from functorial.syntax.grammar import check_rows, mark_hole
+from functorial.syntax.grammar import check_rows
+from functorial.syntax.holes import mark_holes
 from functorial.syntax.structures import Structures, skeleton
 from functorial.syntax.types import UNIT
-from functorial.tensor import Positive, TensorFunctor
+from functorial.tensor import TensorFunctor
 
 UNKNOWN, CHAIN = "<unk>", Type("chain")
 READINGS = 64  # of a lexicon's parses of a text are summed
@@ -43,8 +47,16 @@ class Reading(NamedTuple):
     log_prior: float
 
 
+@runtime_checkable
+class Normalisable(Protocol):
+    """A functor that has a counterpart with non-negative values."""
+
+    def positive(self, chain: Type, closed: bool) -> Functor: ...
+
+
+@saved("LanguageModel")
 @dataclass(eq=False, repr=False, kw_only=True)
-class LanguageModel(Estimator):
+class LanguageModel(Task):
     """Gives texts their probabilities, fills holes and samples. `Settings` has the other arguments.
 
     P(structure) is counted from the corpus. P(words | structure) is the diagram's value under a
@@ -65,53 +77,66 @@ class LanguageModel(Estimator):
     slack: float | None = None
     min_count: int = 2
 
-    def fit(self, X: Any, y: None = None) -> Self:
+    def fit(self, X: Texts | str | PathLike[str], y: None = None) -> Self:  # type: ignore[override]
         """Train on sentences, or on the path of a file of them."""
-        with self._fitting() as random:
-            parses, _ = self._read([text for part in shards(X) for text in part])
-            if any(HOLE in parse.words for parse in parses):
-                raise FunctorialError("a language model trains on whole sentences, without holes")
-            listed = self.grammar_.entries
-            self.slack_ = (0.001 if listed else 0.2) if self.slack is None else self.slack
-            check_chance("slack", self.slack_)
-            training, held_out = self._split(parses, random)
-            counts = Counter(word for parse in training for word in parse.words)
-            common = [word for word, n in counts.most_common() if n >= self.min_count]
-            self.words_ = list(dict.fromkeys(box.name for box in listed)) or [*common, UNKNOWN]
-            readings = [self._parses_of(parse) for parse in training]
-            weighted = [(p, p.analysis.weight) for own in readings for p in own]
-            self.structures_ = Structures.fit(weighted)
-            own = [p for parses in readings for p in (parses[0], _chain(parses[0].words))]
-            self.functor_ = self._positive(bool(listed))
-            fresh = not self.functor_.vocabulary
-            self.functor_.extend(
-                [*(p for p, _ in weighted), *map(Parse.of, listed), _chain(self.words_)]
-            )
-            if fresh:
-                self.functor_.ar.start(Counter(box for parse in own for box in parse.boxes))
-            examples = [(p, self._readings(p)) for p in training + held_out]
-            self._train(
-                Configurable(), examples[: len(training)], examples[len(training) :], random
-            )
+        with self._fitting() as run:
+            texts = [text for part in shards(X) for text in part]
+            training, held_out = self._split(self._examples(texts, None, learn=True), run)
+            with seeded(run.seed):
+                self._count([example.parses[0] for example in training])
+            self.backend_ = self.head(training[0])
+            self._train(Corpus(self._structured(training)), self._structured(held_out), run)
         return self
 
-    def _positive(self, closed: bool) -> TensorFunctor:
-        functor = self.functor or TensorFunctor({"n": 128, "s": 128, "p": 128})
-        settings = functor.get_params(deep=False)
-        if not isinstance(functor, TensorFunctor) or not isinstance(
-            settings["ar"], Positive | None
-        ):
-            raise FunctorialError(
-                "a language model learns non-negative tensors, so it needs a TensorFunctor whose "
-                f"ar is not given, and cannot use a {type(functor).__name__} like this"
-            )
-        if CHAIN in settings["ob"]:
-            return deepcopy(functor)
-        ob = settings["ob"] | {str(CHAIN): max(map(int, map(np.prod, settings["ob"].values())))}
-        return TensorFunctor(ob, replace(settings["ar"] or Positive(), closed=closed))
+    def examples(self, rows: list[Example[Any]]) -> list[Example[Any]]:
+        if any(HOLE in row.parses[0].words for row in rows):
+            raise FunctorialError("a language model trains on whole sentences, without holes")
+        return rows
 
-    def _defaults(self, examples: Sequence[Any]) -> Defaults:
-        return Defaults()
+    def head(self, example: Example[Any]) -> nn.Module:
+        """An empty one: a diagram's value is its probability, but for a constant."""
+        return Configurable()
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        check_chance("slack", self.slack or 0)
+        check_count("min_count", self.min_count)
+        if self.backend is not None:
+            raise FunctorialError("a language model has no backend; leave it out")
+        if not isinstance(self.functor, Normalisable | None):
+            raise FunctorialError(
+                "a language model learns non-negative tensors, so it needs a TensorFunctor, "
+                f"not a {type(self.functor).__name__}"
+            )
+
+    def _default_functor(self) -> Functor:
+        return TensorFunctor({"n": 128, "s": 128, "p": 128})
+
+    def _count(self, parses: list[Parse]) -> None:
+        """Find the words and the structures, and start the functor from their counts."""
+        listed = self.grammar_.entries
+        if listed and self.min_count != LanguageModel.min_count:
+            raise FunctorialError("min_count has no effect with a lexicon; leave it out")
+        self.slack_ = (0.001 if listed else 0.2) if self.slack is None else self.slack
+        counts = Counter(word for parse in parses for word in parse.words)
+        common = [word for word, n in counts.most_common() if n >= self.min_count]
+        self.words_ = list(dict.fromkeys(box.name for box in listed)) or [*common, UNKNOWN]
+        by_text = [self._parses_of(parse) for parse in parses]
+        every = [parse for own in by_text for parse in own]
+        self.structures_ = Structures.fit([(parse, parse.analysis.weight) for parse in every])
+        functor: Any = self._default_functor() if self.functor is None else self.functor
+        self.functor_: Any = functor.positive(CHAIN, closed=bool(listed))
+        fresh = not self.functor_.vocabulary
+        self.functor_.extend([*every, *map(Parse.of, listed), _chain(self.words_)])
+        if fresh:
+            best = [p for own in by_text for p in (own[0], _chain(own[0].words))]
+            self.functor_.ar.start(Counter(box for parse in best for box in parse.boxes))
+
+    def _structured(self, examples: Examples) -> list[Example[list[Reading]]]:
+        return [Example(parses, self._readings(parses[0])) for parses, _, _ in examples]
+
+    def _recipe(self, corpus: Corpus) -> Recipe:
+        return Recipe()
 
     @cached_property
     def _known(self) -> set[str]:
@@ -148,85 +173,80 @@ class LanguageModel(Estimator):
             result[rows] = values.reshape(len(rows), -1).sum(dim=1).log() + log_scale
         return result
 
-    def _joint(self, readings: Sequence[Reading]) -> Tensor:
-        """log P(structure) + log P(words | structure), with any holes summed over."""
+    def _log_likelihoods(self, readings: Sequence[Reading]) -> Tensor:
+        """log P(words | structure), with any holes summed over."""
         distinct = {p: i for i, p in enumerate(dict.fromkeys(p for r in readings for p in r[:2]))}
         mass = self._log_mass(list(distinct))
-        ratio = (
-            mass[[distinct[r.parse] for r in readings]]
-            - mass[[distinct[r.skeleton] for r in readings]]
-        )
-        return ratio + mass.new_tensor([reading.log_prior for reading in readings])
+        worded = mass[[distinct[reading.parse] for reading in readings]]
+        return worded - mass[[distinct[reading.skeleton] for reading in readings]]
 
-    def _loss(self, batch: Sequence[Any]) -> Tensor:
+    def _log_totals(self, groups: Iterable[list[Reading]]) -> Tensor:
+        """The logarithm of each group's summed probability."""
+        readings = Readings.of([(own, own.log_prior) for own in group] for group in groups)
+        return readings.total(self._log_likelihoods(readings.items))
+
+    def _batch_loss(self, batch: Examples) -> Tensor:
         """The chain is trained on every text, as if it were a second model."""
-        readings = [reading for _, own in batch for reading in own]
-        owners = [(i, r.parse.cod == CHAIN) for i, (_, own) in enumerate(batch) for r in own]
-        numbers = {owner: i for i, owner in enumerate(dict.fromkeys(owners))}
-        if not readings:
-            return torch.zeros(())
-        return -pool(
-            self._joint(readings), np.array([numbers[o] for o in owners]), len(numbers)
-        ).sum()
+        groups = [
+            [reading for reading in example.target if (reading.parse.cod == CHAIN) == is_chain]
+            for example in batch
+            for is_chain in (False, True)
+        ]
+        return -self._log_totals(filter(None, groups)).sum()
 
-    def _weight(self, batch: Sequence[Any]) -> float:
-        return sum(len(parse.words) + 1 for parse, _ in batch) * (2 if self.slack_ else 1)
+    def _count_targets(self, batch: Examples) -> float:
+        words = sum(len(example.parses[0].words) + 1 for example in batch)
+        return words * (2 if self.slack_ else 1)
 
-    def _log_probabilities(self, parses: Sequence[Parse]) -> Tensor:
-        readings = list(map(self._readings, parses))
-        flat, owners = [r for own in readings for r in own], np.arange(len(parses))
-        joint = self._joint(flat) if flat else torch.zeros(0, dtype=torch.float64)
-        return pool(joint, owners.repeat(list(map(len, readings))), len(parses))
+    def _log_probabilities(self, rows: list[Row]) -> NDArray[np.float64]:
+        def of_batch(batch: list[Row]) -> Tensor:
+            return self._log_totals(self._readings(parse) for (parse,) in batch)
 
-    def score_samples(self, X: Any) -> NDArray[np.float64]:
+        return self._batched(of_batch, rows).numpy()
+
+    def score_samples(self, X: Texts) -> NDArray[np.float64]:
         """Each text's log-probability. A hole stands for any word.
 
         With a trained parser only its one parse is summed, so this is a lower bound.
         """
+        return np.concatenate([[], *self._map_parts(self._log_probabilities, X)])
 
-        def scores(parses: list[Parse]) -> Any:
-            return (
-                self._apply(lambda _, part: self._log_probabilities(part), parses) if parses else []
-            )
-
-        return np.concatenate(self._in_parts(X, scores))
-
-    def score(self, X: Any, y: None = None) -> float:
+    def score(self, X: Texts, y: None = None) -> float:
         """The mean log-probability of a word, counting each text's end as one more."""
-        if not (parses := self._parses(X)):
+        total = words = 0.0
+        for rows in self._parts(X):
+            total += self._log_probabilities(rows).sum()
+            words += sum(len(parse.words) + 1 for (parse,) in rows)
+        if not words:
             raise FunctorialError("there are no texts to score")
-        return float(self.score_samples(parses).sum() / sum(len(p.words) + 1 for p in parses))
+        return float(total / words)
 
-    def perplexity(self, X: Any) -> float:
+    def perplexity(self, X: Texts) -> float:
         return math.exp(-self.score(X))
 
-    def explain(self, text: Any) -> Explanation:
+    def explain(self, text: Text) -> Explanation:
         """Each word's and phrase's log-probability given the rest of the text."""
-        return explain(self._parses([text])[0], "this text", self.score_samples, blank=HOLE)
+        return explain(self._row(text)[0], "this text", self.score_samples, blank=HOLE)
 
-    def top(self, text: Any, k: int = 5) -> Ranking:
+    def top(self, text: Text, k: int = 5) -> Ranking:
         """The likeliest fillings of all the holes together, with their joint probabilities.
 
         A filling is its words, with spaces between. Several holes are filled by a beam search.
         """
-        width, beam = max(8 * check_count("k", k), 32), [((), 1.0, self._template(text)[1])]
-        for _ in range(beam[0][2][0].parse.words.count(HOLE)):
-            options = []
-            for words, chance, readings in beam:
-                chances = self._next(readings)
-                best = [i for i in np.argsort(-chances)[:width] if chances[i] > 0]
-                options += [((*words, self.words_[i]), chance * chances[i], readings) for i in best]
-            options.sort(key=lambda option: -option[1])
-            beam = [
-                (words, p, _fill(readings, words[-1])) for words, p, readings in options[:width]
-            ]
-        return Ranking((" ".join(words), float(chance)) for words, chance, _ in beam[:k])
+        words, readings = self._template(text)
 
-    def top_all(self, X: Any, k: int = 5) -> list[Ranking]:
+        def chances(states: list[list[Reading]]) -> NDArray[np.float64]:
+            return np.array([self._next(state) for state in states])
+
+        return beam_search(readings, words.count(HOLE), self.words_, chances, _fill, k)
+
+    def top_all(self, X: Texts, k: int = 5) -> list[Ranking]:
         """The same for each of many texts."""
         return map_rows(lambda text: self.top(text, k), check_rows(X))
 
-    def sample(self, n: int = 1, template: Any = None, random_state: Any = None) -> list[str]:
+    def sample(
+        self, n: int = 1, template: Text | None = None, random_state: int | None = None
+    ) -> list[str]:
         """Grammatical sentences, free or with a template's holes filled. None has an "<unk>"."""
         self._check_fitted()
         random, given, words = Random(random_state), None, list[str]()
@@ -248,15 +268,9 @@ class LanguageModel(Estimator):
                 return text
         raise FunctorialError(f"the grammar accepted none of {ATTEMPTS} samples")
 
-    def _template(self, text: Any) -> tuple[list[str], list[Reading]]:
+    def _template(self, text: Text) -> tuple[list[str], list[Reading]]:
         """The words of a text with holes, and its readings."""
-
-        def marked(text: str) -> str:
-            return (
-                regex.sub("_{3,}", f" {HOLE} ", text) if text.count(HOLE) > 1 else mark_hole(text)
-            )
-
-        (parse,) = self._parses([text], marked)
+        (parse,) = self._row(text, mark_holes)
         if not (readings := self._readings(parse)):
             raise FunctorialError(f"the corpus has no structure for {brief(text)}")
         return list(parse.words), readings
@@ -264,7 +278,9 @@ class LanguageModel(Estimator):
     @torch.no_grad()
     def _next(self, readings: list[Reading]) -> NDArray[np.float64]:
         """Each word's chance in the first hole, with the other holes summed over; 0 for "<unk>"."""
-        shares = self._joint(readings).softmax(dim=0).tolist() if len(readings) > 1 else [1.0]
+        shares = [1.0]
+        if len(readings) > 1:
+            shares = self._log_totals([reading] for reading in readings).softmax(dim=0).tolist()
         chances = np.zeros(len(self.words_))
         for (parse, _, _), share in zip(readings, shares, strict=True):
             if share > 0:

@@ -3,7 +3,9 @@
 import hashlib
 import json
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import is_dataclass
+from functools import partial
 from numbers import Number
 from os import PathLike
 from pathlib import Path
@@ -11,18 +13,21 @@ from time import monotonic
 from types import CodeType, FunctionType
 from typing import Any
 
+import numpy as np
 import safetensors
 import safetensors.torch
-from torch import Tensor
+from torch import Tensor, nn
 
+from functorial.core.settings import Configurable
 from functorial.errors import FunctorialError
 from functorial.learn.distributed import world
-from functorial.learn.optimisers import real
-from functorial.learn.storage import write_whole
+from functorial.learn.saving.storage import write_whole
+from functorial.learn.training.optimisers import real
 from functorial.syntax import Parse
 
 KEY = "functorial-checkpoint"
-THRIFT = 10  # training runs this many times longer than a checkpoint takes to write
+MAX_DEPTH = 8  # to which a value is described
+TRAINING_PER_CHECKPOINT_TIME = 10
 
 
 class Checkpoint:
@@ -63,10 +68,10 @@ class Checkpoint:
             }
             try:
                 self.path.parent.mkdir(parents=True, exist_ok=True)
-                write_whole(self.path, safetensors.torch.save(plain, header))
+                write_whole(self.path, safetensors.torch.save(plain, header), self.path.name)
             except OSError as error:
                 raise FunctorialError(f"cannot write the checkpoint {self.path}: {error}") from None
-            self._due = start + THRIFT * (monotonic() - start)
+            self._due = start + TRAINING_PER_CHECKPOINT_TIME * (monotonic() - start)
 
     def restore(self, tensors: dict[str, Tensor]) -> None:
         """Copy the stored tensors into these."""
@@ -78,18 +83,43 @@ class Checkpoint:
         self.path.unlink(missing_ok=True)
 
 
-def _describe(value: Any) -> str:
+def _describe(value: object, depth: int = 0) -> str:
     """A value in words that are the same in every process."""
     if isinstance(value, Parse):
         return f"{[box[:4] for box in value.boxes]}{value.ends}"
-    if isinstance(value, tuple | list):
-        return f"({', '.join(map(_describe, value))})"
-    if isinstance(value, FunctionType):  # by its code, and the numbers that it closes over
-        held = [cell.cell_contents for cell in value.__closure__ or ()]
-        return _describe([value.__code__, [x for x in held if isinstance(x, Number)]])
-    if isinstance(value, CodeType):
-        constants = [x for x in value.co_consts if isinstance(x, Number | CodeType)]
-        return _describe([value.co_code, value.co_names, constants])
-    if callable(value):
-        return getattr(value, "__name__", type(value).__name__)
-    return repr(value.tolist() if hasattr(value, "tolist") else value)
+    if isinstance(value, np.ndarray | np.generic | Tensor):
+        return repr(value.tolist())
+    if isinstance(value, Number | str | bytes | None):
+        return repr(value)
+    parts = _parts(value) if depth < MAX_DEPTH else ()
+    name = getattr(value, "__name__", type(value).__name__)
+    return f"{name}({', '.join(_describe(part, depth + 1) for part in parts)})"
+
+
+def _parts(value: object) -> Iterable[object]:
+    """What tells a value from others of its name. Weights do not, nor does a function's state."""
+    match value:
+        case tuple() | list():
+            return value
+        case Mapping():
+            return value.items()
+        case Configurable():
+            return [value.get_extra_state()]
+        case partial():
+            return value.func, value.args, value.keywords
+        case FunctionType():
+            held = [cell.cell_contents for cell in value.__closure__ or ()]
+            held += [value.__globals__.get(name) for name in value.__code__.co_names]
+            constants = [x for x in held if isinstance(x, Number | str | Tensor) or callable(x)]
+            return value.__code__, value.__defaults__, constants
+        case CodeType():
+            return value.co_code, value.co_names, value.co_consts
+        case nn.Module():
+            settings = [item for item in vars(value).items() if not item[0].startswith("_")]
+            return (
+                [s for s in settings if s[0] != "training"],
+                list(value.buffers(recurse=False)),
+                list(value.children()),
+            )
+    has_settings = (is_dataclass(value) or callable(value)) and not isinstance(value, type)
+    return getattr(value, "__dict__", {}).items() if has_settings else ()

@@ -1,19 +1,29 @@
-"""Heads: from a functor's values to a task's outputs."""
-
-from copy import deepcopy
-from typing import Any
+"""The heads that read one text."""
 
 import torch
 from torch import Tensor, nn
 
-from functorial.core import Functor, Meanings, NetworkFunctor
+from functorial.core import Meanings
 from functorial.core.settings import Configurable
-from functorial.errors import FunctorialError, brief
-from functorial.phrase import PhraseFunctor, Transformer
-from functorial.phrase.reading import Reader
-from functorial.syntax import Parse
+from functorial.errors import FunctorialError
+from functorial.saved import saved
 
 
+@saved("Linear")
+class Linear(Configurable):
+    """An affine map of the features."""
+
+    learning_rate = 0.001
+
+    def __init__(self, size: int, outputs: int) -> None:
+        super().__init__(size=size, outputs=outputs)
+        self.linear = nn.Linear(size, outputs)
+
+    def forward(self, meanings: Meanings) -> Tensor:
+        return self.linear(meanings.features)
+
+
+@saved("Born")
 class Born(Configurable):
     """Class scores from the logarithms of the normalised squares of a value.
 
@@ -41,58 +51,43 @@ class Born(Configurable):
 
     def forward(self, meanings: Meanings) -> Tensor:
         squares = meanings.log_weights
+        assert squares is not None
         features = squares.log_softmax(dim=1) if squares.shape[1] > 1 else squares
         if self.mixes:
             return (features[:, None] + self.weight).logsumexp(dim=2) + self.bias
         return nn.functional.linear(features, self.weight, self.bias)
 
 
+@saved("Value")
 class Value(Configurable):
     """The functor's own value or, where ``outputs`` is another size, a linear map of its
-    `direction`, since its length grows or shrinks exponentially with the text's."""
+    features. A scalar has no direction, so there the map takes the value."""
 
     learning_rate = 0.01
 
     def __init__(self, size: int, outputs: int) -> None:
         super().__init__(size=size, outputs=outputs)
+        self.exact = size in (1, outputs)
+        """Whether the outputs follow the value's length, which is exponential in the text's."""
         self.linear = None if size == outputs else nn.Linear(size, outputs)
         if self.linear is not None:  # values start even, and a random map may not tell them apart
             self.linear.weight.detach()[0] = torch.linspace(-1, 1, size)
             nn.init.zeros_(self.linear.bias)
 
     def forward(self, meanings: Meanings) -> Tensor:
-        if self.linear is not None and self.linear.in_features > 1:
-            return self.linear(meanings.features)
-        values = meanings.values
-        return values if self.linear is None else self.linear(values.real)
+        inputs = meanings.values if self.exact else meanings.features
+        if inputs is None:
+            raise FunctorialError("this model predicts amplitudes, which hardware cannot measure")
+        return inputs if self.linear is None else self.linear(inputs.real)
 
 
+@saved("Custom")
 class Custom(Configurable):
-    """A user's module, applied to the `direction` of the functor's value."""
+    """A user's module, which takes the features of each text of a row."""
 
     def __init__(self, module: nn.Module) -> None:
         super().__init__(module=module)
         self.module = module
 
-    def forward(self, meanings: Meanings) -> Tensor:
-        return self.module(meanings.features)
-
-
-def make_head(
-    functor: Functor, backend: Any, example: Parse, outputs: int, default: type[Born | Value]
-) -> nn.Module:
-    """The head with this many outputs, for a functor and an estimator's ``backend``."""
-    if isinstance(functor, PhraseFunctor):
-        return Reader.using(backend, functor.width, outputs, mean=default is Value)
-    if not isinstance(functor, NetworkFunctor) or isinstance(backend, Transformer):
-        raise FunctorialError(
-            f"{brief(backend)} cannot read {brief(functor)}; a Transformer reads a PhraseFunctor"
-        )
-    if backend is None:
-        return default(int(functor.plan(example).sizes[-1]), outputs)
-    if not isinstance(backend, nn.Module):
-        raise FunctorialError(f"backend must be a torch module, not {brief(backend)}")
-    head = Custom(deepcopy(backend)).to(functor.device, functor.dtype)
-    if (shape := head.eval()(functor.read([example])).shape) != (1, outputs):
-        raise FunctorialError(f"the backend gives {shape[1:].numel()} outputs, not {outputs}")
-    return head
+    def forward(self, *texts: Meanings) -> Tensor:
+        return self.module(*[meanings.features for meanings in texts])

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import torch
 from torch import Tensor, nn
@@ -40,6 +40,18 @@ class Rule(NamedTuple):
     l2: float = 0.0
     by_row: bool = False
     """Whether it is a block of a `Table`."""
+
+
+class Optimiser(Protocol):
+    """What the loop needs of one."""
+
+    rules: dict[Tensor, Rule]
+
+    def state(self) -> list[Tensor]:
+        """What a checkpoint must keep."""
+
+    def step(self, objective: Callable[[], Tensor], pace: float = 1.0) -> float:
+        """Take one step down the objective, ``pace`` times the usual size; return its value."""
 
 
 def rules(
@@ -86,7 +98,6 @@ class Adam:
         return [tensor for _, moments in self._groups for tensor in moments]
 
     def step(self, objective: Callable[[], Tensor], pace: float = 1.0) -> float:
-        """Take one step down the objective, ``pace`` times the usual size; return its value."""
         loss, parameters = objective(), list(self.rules)
         value = summed(loss)
         found: Sequence[Tensor | None] = [None] * len(parameters)

@@ -1,14 +1,17 @@
 """Training curves."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 from functorial.plots import Plottable, figure
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 class History(Plottable, list[dict[str, float]]):
     """For each epoch, its ``epoch``, ``loss`` and, where rows are held out, ``validation_loss``."""
 
-    def plot(self) -> Any:
+    def plot(self) -> "Figure":
         picture, axes = figure(5, 3)
         for name in [name for name in (self[0] if self else ()) if name != "epoch"]:
             points = [(record["epoch"], record[name]) for record in self]

@@ -1,25 +1,30 @@
 """The words that may fill a hole."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from math import log
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from functorial.core.holes import ANY_TYPE
 from functorial.errors import FunctorialError
+from functorial.learn.tasks.questions import Place
 from functorial.syntax import HOLE, Box, Type
 
 LOWER_CASE_WINS = 20  # unless another spelling is this many times as common
 STAND_INS = 1000  # the commonest words are the candidates for a type that training never saw
 
 
-def list_candidates(counts: Counter[Box], any_case: bool) -> tuple[list[str], dict[str, list[str]]]:
+def list_candidates(
+    counts: Counter[Box], any_case: bool, typed: bool = True
+) -> tuple[list[str], dict[str, list[str]]]:
     """The counted words, and those of each type, from the commonest down.
 
     With ``any_case``, words that differ only in letter case are one. It is in lower case unless
-    that spelling is rare, since a capital may only mark the start of a sentence.
+    that spelling is rare, since a capital may only mark the start of a sentence. Unless they
+    are ``typed``, all have `ANY_TYPE`.
     """
     boxes = [(box, n) for box, n in counts.most_common() if box.kind == "word" and box.name != HOLE]
     if not boxes:
@@ -30,7 +35,8 @@ def list_candidates(counts: Counter[Box], any_case: bool) -> tuple[list[str], di
     spelling = {name.lower(): name for name, _ in reversed(uses.most_common())}
     merged: Counter[tuple[str, str]] = Counter()
     for box, count in boxes:
-        merged[spelling[box.name.lower()] if any_case else box.name, str(box.cod)] += count
+        name = spelling[box.name.lower()] if any_case else box.name
+        merged[name, str(box.cod if typed else ANY_TYPE)] += count
     by_type: dict[str, list[str]] = {}
     for (name, type), _ in merged.most_common():
         by_type.setdefault(type, []).append(name)
@@ -70,24 +76,48 @@ class Choice:
         return scores + bias
 
 
-class Candidates(dict[Type, Choice]):
-    """By type, from the commonest word down."""
+class Candidates:
+    """All the ``words`` and those of each type, from the commonest down.
 
-    def __init__(self, by_type: dict[str, list[str]], words: list[str]) -> None:
-        self._by_type, self._stand_ins = by_type, words[:STAND_INS]
-        self._number = {word: number for number, word in enumerate(words)}
-        self._spelling = {word.lower(): word for word in reversed(words)}
-        self._numbers: dict[Type, NDArray[np.int64]] = {}
+    The ``extra`` ones are candidates at every type.
+    """
+
+    def __init__(
+        self, by_type: dict[str, list[str]], words: list[str], extra: Sequence[str] = ()
+    ) -> None:
+        self.words = list(dict.fromkeys([*words, *extra]))
+        self._by_type, self._extra = by_type, extra
+        self._number = {word: number for number, word in enumerate(self.words)}
+        self._spelling = {word.lower(): word for word in reversed(self.words)}
+        self._choices: dict[Type, tuple[Choice, NDArray[np.int64]]] = {}
+
+    def including(self, words: Sequence[str]) -> "Candidates":
+        return Candidates(self._by_type, self.words, words)
 
     def spelling(self, word: str) -> str:
         """The candidate that a word is, if need be in another letter case."""
         return word if word in self._number else self._spelling.get(word.lower(), word)
 
-    def __missing__(self, type: Type) -> Choice:
-        words = self._by_type.get(type, self._stand_ins)
-        self._numbers[type] = np.array([self._number[word] for word in words])
-        return self.setdefault(type, Choice([Box(word, type) for word in words]))
+    def number(self, word: str) -> int:
+        return self._number[word]
+
+    def types_of(self, places: Iterable[Place]) -> list[Type]:
+        """The distinct types from which these holes take their candidates."""
+        if ANY_TYPE in self._by_type:
+            return [ANY_TYPE]
+        return list(dict.fromkeys(place.type for place in places))
+
+    def __getitem__(self, type: Type) -> Choice:
+        return self._at(type)[0]
 
     def numbers(self, type: Type) -> NDArray[np.int64]:
-        """Each candidate's place among all words."""
-        return self._numbers[type]
+        """The place of each of a type's candidates among all words."""
+        return self._at(type)[1]
+
+    def _at(self, type: Type) -> tuple[Choice, NDArray[np.int64]]:
+        if type not in self._choices:
+            own = self._by_type.get(type) or self.words[:STAND_INS]
+            words = list(dict.fromkeys([*own, *self._extra]))
+            choice = Choice([Box(word, type) for word in words])
+            self._choices[type] = choice, np.array([self._number[word] for word in words])
+        return self._choices[type]

@@ -8,7 +8,7 @@ import numpy as np
 
 from functorial.core.plan import Ints
 
-POOL = 32  # batches that are sorted by length together; more would make every epoch alike
+BATCHES_SORTED_TOGETHER = 32  # by length; more would make every epoch alike
 MAX_PADDED = 8192  # tokens in a padded batch, unless a single text has more
 
 
@@ -21,7 +21,7 @@ def shuffled(lengths: Ints, size: int, random: np.random.Generator, padded: bool
     order, count = random.permutation(len(lengths)), math.ceil(len(lengths) / size)
     if not padded:
         return np.array_split(order, count)
-    pools = np.array_split(order, math.ceil(count / POOL))
+    pools = np.array_split(order, math.ceil(count / BATCHES_SORTED_TOGETHER))
     batches = [pool[rows] for pool in pools for rows in by_length(lengths[pool], size)]
     return [batches[i] for i in random.permutation(len(batches))]
 

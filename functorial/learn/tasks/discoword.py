@@ -12,12 +12,15 @@ from numpy.typing import NDArray
 
 from functorial.core import Functor
 from functorial.errors import FunctorialError, check_count
-from functorial.learn.classifier import Classifier
+from functorial.learn.tables import Texts
+from functorial.learn.tasks.classifier import Classifier
+from functorial.saved import saved
 from functorial.syntax import Box, Parse
 
 MAX_KEPT = 100_000  # vectors
 
 
+@saved("DisCoWord")
 @dataclass(eq=False, repr=False, kw_only=True)
 class DisCoWord(Classifier):
     """A circuit classifier whose `transform` gives one vector for each token.
@@ -56,29 +59,35 @@ class DisCoWord(Classifier):
         if check_count("width", self.width, least=2) % 2:
             raise FunctorialError(f"width is {self.width}; an amplitude takes two numbers")
 
-    def transform(self, X: Any) -> list[NDArray[np.float32]]:
+    def transform(self, X: Texts) -> list[NDArray[np.float32]]:
         """For each row, a [tokens, width] array."""
-        return self.token_vectors(self._parses(X))
+        return [
+            v
+            for rows in self._parts(X, columns=1)
+            for v in self.token_vectors([p for (p,) in rows])
+        ]
 
-    def fit_transform(self, X: Any, y: Any) -> list[NDArray[np.float32]]:
+    def fit_transform(self, X: Texts, y: Any) -> list[NDArray[np.float32]]:
         return self.fit(X, y).transform(X)
 
     def token_vectors(self, parses: Sequence[Parse]) -> list[NDArray[np.float32]]:
         """The same for parses. A token that its diagram dropped has zeros."""
         self._check_fitted()
         words = {box for parse in parses for box in parse.boxes if box.kind == "word"}
-        if len(self._vectors) > MAX_KEPT:
-            self._vectors.clear()
-        sources = {box: self._sources(box) for box in words if box not in self._vectors}
+        kept = self._vectors
+        found = {box: vector for box in words if (vector := kept.get(box)) is not None}
+        sources = {box: self._sources(box) for box in words - found.keys()}
         states = self._states({source for row in sources.values() for source in row})
         for box, row in sources.items():
-            self._vectors[box] = sum(states[source] for source in row) / max(1, len(row))
+            found[box] = sum(states[source] for source in row) / max(1, len(row))
+        if len(kept) < MAX_KEPT:
+            kept.update(found)
         results = []
         for parse in parses:
             vectors = np.zeros((len(parse.tokens), self.width), np.float32)
             for vector, position in zip(vectors, parse.alignment(), strict=True):
                 if position is not None:
-                    vector[:] = self._vectors[parse.boxes[position]]
+                    vector[:] = found[parse.boxes[position]]
             results.append(vectors)
         return results
 

@@ -1,0 +1,1 @@
+"""Heads: from a functor's meanings to a task's outputs."""

@@ -1,0 +1,51 @@
+"""From each saved format to the next, on the plain data of ``model.json``."""
+
+from collections.abc import Callable
+from typing import Any
+
+Data = dict[str, Any]
+
+
+def migrated(model: Any, version: int) -> Any:
+    """A model's description in the present format."""
+    for step in MIGRATIONS[version - 1 :]:
+        model = _on_objects(step, model)
+    return model
+
+
+def _on_objects(step: Callable[[Data], None], data: Any) -> Any:
+    """Apply a step to every estimator, module and record, the innermost first."""
+    if isinstance(data, list):
+        return [_on_objects(step, item) for item in data]
+    if not isinstance(data, dict):
+        return data
+    data = {key: _on_objects(step, value) for key, value in data.items()}
+    if data.get("kind") in ("estimator", "module", "record"):
+        step(data)
+    return data
+
+
+def _to_format_2(data: Data) -> None:
+    if data["kind"] == "estimator" and data["state"]:
+        _fitted_to_format_2(data["state"])
+
+
+def _fitted_to_format_2(state: Data) -> None:
+    """A row has several texts, a classifier a `Calibration`, and a regressor bounds."""
+    state["columns_"] = 1
+    if "offset_" in state:
+        state["bounds_"] = None
+    if "classes_" in state:
+        classes = state.pop("classes_")
+        weights = [1 / state.pop("temperature_"), state.pop("bayes_weight_"), 0.0, 0.0]
+        sources = {"log_shares": 0.0, "bayes": state.pop("bayes_"), "probe": None}
+        state["labels_"] = _record("OneLabel", classes=classes)
+        state["calibration_"] = _record("Calibration", classes=classes, weights=weights, **sources)
+
+
+def _record(name: str, **settings: object) -> Data:
+    return {"kind": "record", "class": name, "custom": False, "settings": settings, "state": {}}
+
+
+MIGRATIONS = [_to_format_2]
+VERSION = len(MIGRATIONS) + 1

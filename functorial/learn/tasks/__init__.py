@@ -1,0 +1,1 @@
+"""The tasks: what the examples, the head and the loss are."""

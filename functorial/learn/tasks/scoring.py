@@ -1,0 +1,87 @@
+"""The scores, losses and probabilities of candidate words, over all the readings of their holes."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from functorial.core import Functor, noise
+from functorial.core.plan import Ints
+from functorial.learn.examples import Readings
+from functorial.learn.tasks.candidates import Candidates, Choice
+from functorial.learn.tasks.questions import Place, Quiz, readings
+from functorial.syntax import Type
+
+
+class Block(NamedTuple):
+    """The scores of the readings whose hole has one type."""
+
+    which: Ints
+    type: Type
+    choice: Choice
+    scores: Tensor
+    """[readings, candidates]"""
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """A functor and its filler, with the words that they choose among."""
+
+    functor: Functor
+    filler: nn.Module
+    candidates: Candidates
+    joint: bool
+    """Whether one softmax runs over all of a hole's readings, as training with a lexicon has it.
+    Otherwise each reading has its own, and they are mixed by the parser's probabilities."""
+
+    def answers(self, quizzes: Sequence[Quiz]) -> list[str]:
+        """The candidate that answers each question."""
+        return [self.candidates.spelling(a) for quiz in quizzes for a in quiz.target.answers]
+
+    def losses(self, quizzes: Sequence[Quiz], temperatures: Sequence[float]) -> Tensor:
+        """The summed cross-entropy at each temperature. Training scores a sample of candidates."""
+        places, answers = readings(quizzes), self.answers(quizzes)
+        asked, blocks, answered, rights = [], [], [], []
+        for which, _, choice, scores in self._blocks(places, answers * self.functor.training):
+            columns = np.array([choice.columns.get(answers[q], -1) for q in places.owners[which]])
+            rows = np.flatnonzero(columns >= 0)
+            asked.append(which)
+            blocks.append(choice.corrected(scores, rows, columns[rows]))
+            answered.append(which[rows])
+            rights.append(blocks[-1][rows, columns[rows]])
+        losses = []
+        for t in temperatures:
+            totals = [(block if t == 1 else block / t).logsumexp(dim=1) for block in blocks]
+            whole = places.total(torch.cat(totals), np.concatenate(asked))
+            right = places.total(torch.cat(rights) / t, np.concatenate(answered))
+            losses.append((whole - right).sum())
+        return torch.stack(losses)
+
+    @torch.no_grad()
+    def logits(self, quizzes: Sequence[Quiz], temperature: float) -> NDArray[np.floating]:
+        """[questions, words]"""
+        places = readings(quizzes)
+        logits = torch.full((len(places.items), len(self.candidates.words)), -torch.inf)
+        for which, type, _, scores in self._blocks(places):
+            scores = scores.cpu().float()
+            scores = scores if self.joint else (scores / temperature).log_softmax(dim=1)
+            logits.numpy()[np.ix_(which, self.candidates.numbers(type))] = scores.numpy()
+        total = places.total(logits)
+        return (total / temperature if self.joint else total).numpy()
+
+    def _blocks(self, places: Readings[Place], sample_with: Sequence[str] = ()) -> Iterator[Block]:
+        """All candidates' scores; or those of a sample that has the answers ``sample_with``."""
+        parses = list({id(parse): parse for parse, _ in places.items}.values())
+        rows = {id(parse): row for row, parse in enumerate(parses)}
+        holes = [(rows[id(parse)], position) for parse, position in places.items]
+        choices = {type: self.candidates[type] for type in self.candidates.types_of(places.items)}
+        if sample_with:
+            size, seed = self.functor.hints.sampled_candidates, noise.draw()
+            choices = {type: own.sample(size, sample_with, seed) for type, own in choices.items()}
+        boxes = {type: choice.boxes for type, choice in choices.items()}
+        for type, (which, scores) in self.filler(self.functor, parses, holes, boxes).items():
+            yield Block(which, type, choices[type], scores)
