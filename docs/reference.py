@@ -20,7 +20,7 @@ PUBLIC = {
     "functorial.learn.settings": "Settings",
     "functorial.learn.estimator": "Estimator",
     "functorial.files": "read",
-    "functorial.datasets": "load",
+    "functorial.datasets": "load spans",
 }
 PATH = Path(__file__).with_name("api.md")
 
