@@ -76,7 +76,7 @@ class Estimator(Settings):
         return meanings.directions
 
     @overload
-    def similarity(self, one: Text, other: Text) -> float: ...
+    def similarity(self, one: Text, other: Text) -> float: ...  # type: ignore[overload-overlap]
     @overload
     def similarity(self, one: Text | Texts, other: Texts) -> NDArray[np.floating]: ...
     def similarity(self, one: Any, other: Any) -> float | NDArray[np.floating]:

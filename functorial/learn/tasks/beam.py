@@ -35,7 +35,7 @@ def beam_search(
     for hole in range(holes):
         joint = chances(states) * np.array([path.chance for path in paths])[:, None]
         best = Ranking.of(range(joint.size), joint.ravel(), width)
-        steps = [(*divmod(cell, len(words)), chance) for cell, chance in best]
+        steps = [(cell // len(words), cell % len(words), chance) for cell, chance in best]
         paths = [_Path((*paths[row].words, words[word]), chance) for row, word, chance in steps]
         if hole + 1 < holes:
             states = [fill(states[row], words[word]) for row, word, _ in steps]

@@ -176,9 +176,9 @@ class Classifier(ClassifierMixin, Task):
         return torch.stack(losses).min() / len(examples)
 
     def _logits(self, rows: Sequence[Row]) -> Tensor:
-        return torch.from_numpy(self._sources(rows) @ self.calibration_.weights)
+        return torch.from_numpy(self._all_scores(rows) @ self.calibration_.weights)
 
-    def _sources(self, rows: Sequence[Row]) -> Floats:
+    def _all_scores(self, rows: Sequence[Row]) -> Floats:
         scores = self._batched(self._outputs, rows).double().numpy()
         return self.calibration_.sources(scores, self.functor_, [row[0] for row in rows])
 
@@ -209,7 +209,7 @@ class Classifier(ClassifierMixin, Task):
         sources, shares = [], []
         for model, seen, unseen in trials:
             model._calibrated(model._counted(seen, probed))
-            sources.append(model._sources([example.parses for example in unseen]))
+            sources.append(model._all_scores([example.parses for example in unseen]))
             shares.append(self._shares(unseen))
         calibration = self._counted(own, probed and bool(sources))
         if sources:

@@ -88,7 +88,7 @@ class SeveralLabels(OneLabel):
     def encode(self, label: Any) -> Target:
         if isinstance(label, set):
             row = np.zeros(len(self.classes), np.int64)
-            row[[OneLabel.encode(self, member) for member in label]] = 1
+            row[np.array([OneLabel.encode(self, member) for member in label], int)] = 1
             return row
         if np.shape(label) != self.classes.shape or not np.isin(label, (0, 1)).all():
             raise FunctorialError(

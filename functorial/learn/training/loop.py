@@ -33,7 +33,7 @@ class Objective(NamedTuple):
 
     loss: Callable[[Shard], Tensor]
     """The summed loss of a batch."""
-    count: Callable[[Shard], float]
+    targets: Callable[[Shard], float]
     """What that sum is divided by."""
     judge: Callable[[], Tensor]
     """The mean loss of the held-out examples or, without any, of some of the others."""
@@ -117,7 +117,7 @@ class Loop:
         total = targets = 0.0
         for step, batch in enumerate(self.batches(self.run.random), start=1):
             self._step = step
-            count, seed = self.objective.count(batch), int(self.run.random.integers(2**62))
+            count, seed = self.objective.targets(batch), int(self.run.random.integers(2**62))
             with seeded(seed, self._device), _training(tables, embeddings, self.recipe):
                 total += count * self.optimiser.step(self._share_of_loss(batch, count), pace)
             targets += count
