@@ -15,6 +15,7 @@ from functorial.syntax import Grammar, Parse
 
 if TYPE_CHECKING:
     from functorial import learn
+    from functorial.neural import NeuralFunctor
     from functorial.phrase import PhraseFunctor, Transformer
     from functorial.quantum import CircuitFunctor
     from functorial.tensor import TensorFunctor
@@ -23,6 +24,7 @@ __all__ = [
     "CircuitFunctor",
     "FunctorialError",
     "Grammar",
+    "NeuralFunctor",
     "Parse",
     "PhraseFunctor",
     "TensorFunctor",
@@ -32,6 +34,7 @@ __all__ = [
 
 # These need torch, which takes seconds to import, so each loads when first asked for.
 _HOMES = {
+    "NeuralFunctor": "neural",
     "PhraseFunctor": "phrase",
     "Transformer": "phrase",
     "CircuitFunctor": "quantum",

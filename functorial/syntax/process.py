@@ -91,7 +91,13 @@ def join_box(relation: str, side: int) -> Box:
 
 def head_is_second(box: Box) -> bool:
     """Whether this is the box of a dependent on the left of its head."""
-    return box.name.startswith("left ") and box.dom == "w w"
+    return box.name.startswith("left ") and relation_of(box) is not None
+
+
+def relation_of(box: Box) -> str | None:
+    """The relation of a dependency's box, and None for any other box."""
+    side, _, relation = box.name.partition(" ")
+    return relation if side in ("left", "right") and box.dom == "w w" else None
 
 
 def relations_of(analysis: Analysis) -> Sequence[str]:

@@ -1,0 +1,189 @@
+"""The neural functor."""
+
+from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
+from dataclasses import replace
+from functools import partial
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from functorial.core import Functor, Hints, Recipe, ragged
+from functorial.core.diagrams import Diagrams
+from functorial.core.embedding import Embedding
+from functorial.core.functor import as_batch
+from functorial.core.holes import Holes
+from functorial.core.randomness import seeded
+from functorial.core.vectors import Source, as_setting
+from functorial.errors import FunctorialError, brief, check_count
+from functorial.neural.boxes import Boxes, Map
+from functorial.neural.holes import Contexts, word_numbers
+from functorial.neural.meanings import NeuralMeanings
+from functorial.phrase.meanings import MeaningSource, TokenMeanings
+from functorial.process import Graph, Schedule
+from functorial.saved import saved
+from functorial.syntax import HOLE, Box, Parse
+from functorial.syntax.process import WIRE, has_dependencies
+
+PARSES_AT_ONCE = 4096  # while looking for new words
+
+
+@saved("NeuralFunctor")
+class NeuralFunctor(Functor):
+    """A monoidal functor to smooth maps, with the Cartesian product as the tensor product.
+
+    It reads a parse's `process`. A wire carries a vector, a word is one, and a box is a network.
+
+    Args:
+        dim: The size of the vector on each wire.
+        ar: Your own modules or functions, by the name of a box ("left amod") or of a relation
+            ("amod"), or under "*" for every other box ``w w -> w``. Each takes a [boxes, dim]
+            tensor for each input, the head first, and returns one for each output.
+        vectors: Pretrained vectors (see `Vectors.load`), or None to learn from scratch.
+        meanings: More to add to each word: an `Encoder`, a fitted DisCoWord, another functor.
+        hidden: The size of the hidden layer of the cell that the other boxes share.
+
+    >>> from functorial import Grammar
+    >>> p = Grammar.load("english").parse("The film is not good.")
+    >>> F = NeuralFunctor(dim=8)
+    >>> F(p).shape, F(p @ p).shape, F([p, p, p]).shape
+    (torch.Size([1, 8]), torch.Size([2, 8]), torch.Size([3, 1, 8]))
+    """
+
+    hints = Hints(
+        texts=Recipe(epochs=5, batch_size=32, dropout=0.2, anneal=True),
+        few_texts=Recipe(least_rate=0.01),
+        holes=Recipe(epochs=10, batch_size=32, dropout=0.1),
+        few_holes=Recipe(least_rate=0.01),
+        typed_holes=False,
+    )
+
+    def __init__(
+        self,
+        dim: int = 128,
+        ar: Mapping[str, Map] | None = None,
+        *,
+        vectors: Source | None = "english",
+        meanings: MeaningSource | None = None,
+        hidden: int = 32,
+    ) -> None:
+        self.dim, hidden = check_count("dim", dim), check_count("hidden", hidden)
+        ar, vectors, meanings = _maps(ar), as_setting(vectors), deepcopy(meanings)
+        super().__init__(dim=dim, ar=ar, vectors=vectors, meanings=meanings, hidden=hidden)
+        spread = 0.1 if vectors is None else 0.0  # words must differ from the start
+        self.embedding = Embedding(self.dim, spread, 0.02, vectors, 0.01, 0.3)
+        self.meanings = None if meanings is None else TokenMeanings(meanings, self.dim)
+        with seeded(0):
+            self.embedding.grow([HOLE])
+            self.boxes = Boxes(self.dim, hidden, ar or {})
+            self.contexts = Contexts(self.dim, hidden)
+        if meanings is not None:
+            self.hints = replace(self.hints, masks_holes=True)
+
+    def extend(self, parses: Diagrams) -> Self:
+        batch = as_batch(parses)[0]
+        if self.meanings is not None:
+            self.meanings.extend(batch)
+        return super().extend(batch)
+
+    def _entries(self, parses: Sequence[Parse]) -> set[Box]:
+        words: set[str] = set()
+        boxes: set[Box] = set()
+        for start in range(0, len(parses), PARSES_AT_ONCE):
+            graph = Graph.of(parses[start : start + PARSES_AT_ONCE])
+            words.update(graph.words)
+            boxes.update(box for box in graph.boxes if box.kind != "spider")
+        # A box with no inputs, such as a sequence's start, is left to the cell's own biases.
+        named = {box for box in boxes if box.dom}
+        return named | {Box(word.lower(), WIRE) for word in words - {HOLE}}
+
+    def grow(self, boxes: Sequence[Box]) -> None:
+        self.embedding.grow(box.name for box in boxes if box.kind == "word")
+        others = [box for box in boxes if box.kind != "word"]
+        self.boxes.codes.grow(others)
+        self.contexts.codes.grow(others)
+
+    def forward(self, diagrams: Diagrams) -> Tensor | Callable[[Tensor], Tensor]:
+        """[outputs, dim] for a diagram; for several with as many outputs, batch first.
+
+        A diagram with open inputs gives a function, from [inputs, dim] to [outputs, dim].
+        """
+        parses, single = as_batch(diagrams)
+        if single and parses[0].dom:
+            return partial(self._apply_to, parses[0])
+        counts = {len(parse.cod.atoms) for parse in parses} or {1}
+        if len(counts) > 1:
+            raise FunctorialError(
+                f"these diagrams have {sorted(counts)} open wires, so they make no one tensor: "
+                "give them one at a time"
+            )
+        values = self.read(parses).outputs.view(len(parses), counts.pop(), self.dim)
+        return values[0] if single else values
+
+    def _apply_to(self, parse: Parse, inputs: Tensor) -> Tensor:
+        return self.read([parse], inputs).outputs
+
+    def read(self, parses: Sequence[Parse], inputs: Tensor | None = None) -> NeuralMeanings:
+        """One upward pass. ``inputs`` has a vector for each open input of each parse in turn."""
+        self.embedding.check_language(parses)
+        graph = Graph.of(parses)
+        leaves = self.embedding.read(graph.words)
+        if self.meanings is not None and parses:
+            leaves = leaves + self.meanings(list(map(_with_process_words, parses)))
+        if inputs is not None or graph.input_counts.any():
+            shape = graph.leaves - len(graph.words), self.dim
+            if not torch.is_tensor(inputs) or inputs.shape != shape:
+                given = getattr(inputs, "shape", brief(inputs))
+                raise FunctorialError(f"the open inputs need a {shape} tensor, not {given}")
+            leaves = torch.cat([leaves, inputs.to(leaves)])
+        schedule = Schedule(graph, self.boxes.own_name)
+        return NeuralMeanings(schedule, self.boxes.upward(schedule, leaves))
+
+    def read_holes(self, parses: Sequence[Parse], holes: Holes) -> Tensor:
+        """[holes, dim]: the context of each (row, box position), whatever word stands there."""
+        if self.meanings is not None or not all(map(_is_tree, parses)):
+            # The word would reach its context through its neighbours, or through a copy.
+            parses = [parses[row].replaced(position, HOLE) for row, position in holes]
+            holes = [(row, position) for row, (_, position) in enumerate(holes)]
+        meanings = self.read(parses)
+        starts, numbers = ragged.starts(meanings.graph.word_counts), list(map(word_numbers, parses))
+        words = np.array([starts[row] + numbers[row][box] for row, box in holes], np.int64)
+        return self.contexts(meanings.schedule, meanings.states, words)
+
+    def score_words(self, contexts: Tensor, words: Sequence[Box]) -> Tensor:
+        """[holes, words]: the inner product of each context and each word's own vector."""
+        return contexts @ self.embed([word.name for word in words]).T
+
+    def embed(self, words: Sequence[str]) -> Tensor:
+        """[words, dim]: the vectors of words outside any sentence."""
+        return self.embedding.read(words)
+
+
+def _maps(ar: Mapping[str, Map] | None) -> dict[str, Map] | None:
+    """A copy of a user's maps, in which names that shared a module still do."""
+    if ar is None:
+        return None
+    if not isinstance(ar, Mapping) or not all(isinstance(name, str) for name in ar):
+        raise FunctorialError(f"ar maps the names of boxes to modules or functions: {brief(ar)}")
+    for name, function in ar.items():
+        if not callable(function):
+            raise FunctorialError(
+                f"ar[{name!r}] is {brief(function)}, not a module or a function; "
+                "give words their vectors by vectors="
+            )
+    return deepcopy(dict(ar))
+
+
+def _with_process_words(parse: Parse) -> Parse:
+    """A parse whose tokens are the words of this one's process."""
+    if has_dependencies(parse):
+        return parse
+    words = parse.process.words
+    return parse if tuple(parse.tokens) == words else parse.process.worded(words)
+
+
+def _is_tree(parse: Parse) -> bool:
+    """Whether no box of its process has several outputs."""
+    return has_dependencies(parse) or all(len(b.cod.atoms) < 2 for b in parse.process.boxes)

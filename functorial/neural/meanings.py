@@ -1,0 +1,39 @@
+"""What one upward pass finds."""
+
+from functools import cached_property
+from zlib import crc32
+
+import numpy as np
+from torch import Tensor
+
+from functorial.core import Meanings, Tokens, ragged
+from functorial.neural.boxes import total
+from functorial.process import Schedule, States
+
+
+class NeuralMeanings(Meanings):
+    """The state of every wire of some processes. A row's features are the sum of its outputs."""
+
+    def __init__(self, schedule: Schedule, states: States) -> None:
+        self.schedule, self.graph, self.states = schedule, schedule.graph, states
+
+    @cached_property
+    def outputs(self) -> Tensor:
+        """[open wires, dim], row after row."""
+        return self.states[self.graph.outputs]
+
+    @cached_property
+    def features(self) -> Tensor:  # type: ignore[override]
+        counts = self.graph.output_counts
+        return self.outputs if (counts == 1).all() else total(self.outputs, counts)
+
+    @cached_property
+    def tokens(self) -> Tokens:  # type: ignore[override]
+        """Each word's own vector."""
+        words, counts = self.graph.words, self.graph.word_counts
+        starts = ragged.starts(counts)
+        texts = [" ".join(words[i : i + count]) for i, count in zip(starts, counts, strict=True)]
+        keys = np.array([crc32(text.encode(errors="ignore")) for text in texts])
+        rows, wires = np.arange(len(counts)).repeat(counts), np.arange(len(words))
+        positions = wires - starts[rows]
+        return Tokens(self.states[wires], rows, positions, positions, counts, keys)
