@@ -6,6 +6,7 @@ contractions. The plans of a batch make one `program`, which `execution` runs.
 
 from functorial.core.arrows import Arrows
 from functorial.core.contraction import NetworkFunctor
+from functorial.core.embedding import Embedding
 from functorial.core.functor import Functor
 from functorial.core.hints import Hints, Recipe
 from functorial.core.holes import Fills
@@ -15,6 +16,7 @@ from functorial.core.plan import Plan
 
 __all__ = [
     "Arrows",
+    "Embedding",
     "Fills",
     "Functor",
     "Hints",

@@ -44,7 +44,7 @@ class Meanings:
 
     def overlap(self, other: Meanings) -> Tensor:
         """[rows]: the cosine of each row and the other's; for amplitudes, their fidelity."""
-        cosines = torch.linalg.vecdot(self.directions, other.directions)
+        cosines = (self.directions.conj() * other.directions).sum(dim=1)
         return cosines.abs().square() if cosines.is_complex() else cosines
 
 

@@ -25,6 +25,7 @@ from functorial.learn.training.splitting import hold_out
 from functorial.phrase import PhraseFunctor
 from functorial.syntax import Parse
 from functorial.syntax.adapters import as_grammar, parse_rows
+from functorial.syntax.languages import ENGLISH, common_language
 from functorial.syntax.types import SENTENCE
 
 TOY_ROWS = 200  # a lexicon's corpus of fewer rows is to be fitted exactly
@@ -85,7 +86,12 @@ class Task(Estimator):
     # What the library's own tasks change, besides the three hooks.
 
     def _default_functor(self) -> Functor:
-        return PhraseFunctor()
+        return PhraseFunctor(vectors=self._default_vectors)
+
+    @property
+    def _default_vectors(self) -> str | None:
+        """The bundled ones, unless the texts are in another language."""
+        return "english" if self.language_ in (None, ENGLISH) else None
 
     def _learn_targets(self, rows: list[Example[Any]]) -> list[Example[Any]]:
         """Note what `examples` needs to know of the training targets, such as their classes."""
@@ -168,7 +174,7 @@ class Task(Estimator):
         if learn or first:
             self.skipped_ += [first + row for row in range(len(targets)) if row not in parsed]
         if learn:
-            self._learn_output(parsed.values(), len(targets))
+            self._learn_parses([parse for row in parsed.values() for parse in row], len(targets))
         rows = [Example(self._coerced(parsed[i]), targets[i], weights[i]) for i in parsed]
         try:
             examples = self.examples(self._learn_targets(rows) if learn else rows)
@@ -190,12 +196,13 @@ class Task(Estimator):
         rows: Iterable[Any] = zip(*[sharded(parse, column) for column in texts], strict=True)
         return {number: row for number, row in enumerate(rows) if None not in row}
 
-    def _learn_output(self, rows: Iterable[Row], given: int) -> None:
+    def _learn_parses(self, parses: list[Parse], given: int) -> None:
         """Diagrams that all have one type keep it; otherwise each is coerced to a sentence."""
-        types = {parse.cod for row in rows for parse in row}
-        if not types:
+        if not parses:
             raise FunctorialError(f"nothing to train on: {given} rows, and none with a parse")
+        types = {parse.cod for parse in parses}
         self.output_ = types.pop() if len(types) == 1 else SENTENCE
+        self.language_ = common_language(parse.language for parse in parses)
 
     def _validation(self, validation: tuple[Table, Iterable[object] | None]) -> list[Example[Any]]:
         if not isinstance(validation, Sequence) or len(validation) != 2:
@@ -215,7 +222,8 @@ class Task(Estimator):
         # Words that only held-out rows have get no weights, as unseen words will not.
         texts = (parse for example in examples for parse in example.parses)
         parses = [own for parse in texts for own in (parse, *parse.analysis.others)]
-        self._build(parses, examples[0], run)
+        untouched = self.epochs == 0 and self.functor is not None and self.functor.vocabulary
+        self._build([] if untouched else parses, examples[0], run)
         self._train(Corpus(examples), held_out, run)
 
     def _build(self, vocabulary: Sequence[Parse], example: Example[Any], run: Run) -> None:

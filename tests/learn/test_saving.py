@@ -115,8 +115,12 @@ def test_another_program_s_file_is_not_replaced(tmp_path):
     [
         (lambda data: data.update(version=99), "format 99"),
         (lambda data: data.update(weights="0" * 64), "cannot load"),
-        (lambda data: data["model"].update({"class": "Popen"}), "damaged"),
-        (lambda data: data["model"].update(kind="pickle"), "unknown kind"),
+        (
+            lambda data: data.update(version=1) or data["model"].update({"class": "Popen"}),
+            "damaged",
+        ),
+        (lambda data: data.update(version=1, model={"kind": "pickle"}), "unknown kind"),
+        (lambda data: data["model"]["settings"].update(epochs=9), "was edited"),
     ],
 )
 def test_a_changed_manifest_is_refused(tmp_path, edit, message):

@@ -246,11 +246,17 @@ def test_a_functor_by_hand_trains_and_explains():
     assert words["dull"] > 0 == pytest.approx(words["film"], abs=1e-6)
 
 
-def test_a_phrase_classifier_goes_on_from_where_it_was():
+@pytest.mark.parametrize("held_out", [None, 0.3])
+@pytest.mark.parametrize("functor", [None, PhraseFunctor(width=8), TensorFunctor({"s": 2})])
+def test_a_phrase_classifier_goes_on_from_where_it_was(functor, held_out, tmp_path):
     X, y = topics("abc")
-    first = learn.Classifier(PhraseFunctor(width=8), grammar="bag-of-words", epochs=9).fit(X, y)
-    second = clone(first).set_params(functor=first.functor_, backend=first.backend_, epochs=0)
-    np.testing.assert_allclose(second.fit(X, y).predict_proba(X), first.predict_proba(X))
+    settings = {"grammar": "bag-of-words", "validation_fraction": held_out}
+    learn.Classifier(functor, epochs=9, bayes=True, **settings).fit(X, y).save(tmp_path)
+    first = learn.load(tmp_path)
+    second = learn.Classifier(first.functor_, backend=first.backend_, epochs=0, **settings)
+    np.testing.assert_allclose(clone(second).fit(X, y).predict_proba(X), first.predict_proba(X))
+    second.set_params(epochs=2).fit(["new a", "new b", "new c"], list("abc"))
+    assert set(first.calibration_.bayes.keys) < set(second.calibration_.bayes.keys)
 
 
 @pytest.mark.parametrize("size", [1, 2])

@@ -19,7 +19,7 @@ from functorial.core.embedding import Embedding
 from functorial.saved import saved
 from functorial.syntax import Parse
 
-PENALTY = 1.0  # on the squared weights, for inputs whose mean squared length is 1
+PENALTY = 5.0  # on the squared weights, for inputs whose mean squared length is 1
 Floats = NDArray[np.floating]
 
 

@@ -114,11 +114,14 @@ class Encoder:
                 return self._object("estimator", value, fitted)
             case _ if type(value) in NAMES:
                 return self._object("record", value, {})
-        return {
+        code = {
             "kind": "custom",
             "name": self._name(value, setting),
             "setting": setting.rstrip("_"),
         }
+        if setting == "backend_":  # a user's own head, whose weights no other module holds
+            return code | {"state": self.encode(value.state_dict(), setting)}
+        return code
 
     def _object(self, kind: str, value: Any, state: Mapping[str, Any]) -> dict[str, Any]:
         settings = _arguments(value)
@@ -195,7 +198,10 @@ class Decoder:
                 return Grammar.from_description(data["description"])
             case "custom":
                 code = self._custom(data["name"], data["setting"])
-                return deepcopy(code) if isinstance(code, nn.Module) else code
+                code = deepcopy(code) if isinstance(code, nn.Module) else code
+                if "state" in data:
+                    code.eval().load_state_dict(self.decode(data["state"]), assign=True)
+                return code
             case "module" | "estimator" | "record":
                 return self._object(data)
         raise FunctorialError(f"it holds an unknown kind of value, {brief(data['kind'])}")

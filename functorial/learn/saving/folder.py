@@ -34,6 +34,7 @@ def save(model: BaseEstimator, path: str | os.PathLike[str]) -> None:
     weights = safetensors.torch.save(encoder.tensors)
     digest = hashlib.sha256(weights).hexdigest()
     manifest = {"format": FORMAT, "version": VERSION, "weights": digest, "model": data}
+    manifest["checksum"] = _checksum(data)
     try:
         with _turn_to_write(folder):
             check_replaceable(folder)
@@ -64,6 +65,8 @@ def load(path: str | os.PathLike[str], custom: Mapping[str, object] | None = Non
     folder = Path(path).expanduser()
     manifest, weights = _read(folder)
     try:
+        if manifest["version"] > 1 and manifest["checksum"] != _checksum(manifest["model"]):
+            raise FunctorialError(f"its {MANIFEST} is damaged, or was edited")
         data = migrated(manifest["model"], manifest["version"])
         with seeded(0):  # building a module draws its first weights
             return Decoder(safetensors.torch.load(weights), custom or {}).model(data)
@@ -113,6 +116,10 @@ def _manifest(folder: Path) -> tuple[dict[str, Any], int]:
             f"formats 1 to {VERSION}; upgrade functorial"
         )
     return manifest, stamp
+
+
+def _checksum(data: object) -> str:
+    return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()
 
 
 def _turn_to_write(folder: Path) -> FileLock:

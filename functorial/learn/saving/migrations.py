@@ -32,7 +32,7 @@ def _to_format_2(data: Data) -> None:
 
 def _fitted_to_format_2(state: Data) -> None:
     """A row has several texts, a classifier a `Calibration`, and a regressor bounds."""
-    state["columns_"] = 1
+    state["columns_"], state["language_"] = 1, None
     if "offset_" in state:
         state["bounds_"] = None
     if "classes_" in state:

@@ -24,7 +24,7 @@ from functorial.learn.tables import Table, Text, as_targets, as_weights, column_
 from functorial.learn.task import Examples, Task, weighted_sum
 from functorial.learn.tasks.labels import ClassWeight, OneLabel, SeveralLabels, Target, labelling
 from functorial.learn.training.run import Run
-from functorial.learn.training.splitting import folds
+from functorial.learn.training.splitting import count_copies, folds
 from functorial.phrase.reading import Attention, Reader
 from functorial.saved import saved
 
@@ -210,7 +210,7 @@ class Classifier(ClassifierMixin, Task):
         for model, seen, unseen in trials:
             model._calibrated(model._counted(seen, probed))
             sources.append(model._all_scores([example.parses for example in unseen]))
-            shares.append(self._shares(unseen))
+            shares.append((self._shares(unseen).T / count_copies(unseen)).T)  # copies are no news
         calibration = self._counted(own, probed and bool(sources))
         if sources:
             weights = best_weights(np.concatenate(sources), np.concatenate(shares))

@@ -6,7 +6,7 @@ right. One label a row is one choice among the classes, and several are a choice
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -86,7 +86,7 @@ class SeveralLabels(OneLabel):
     as_sets: bool
 
     def encode(self, label: Any) -> Target:
-        if isinstance(label, set):
+        if isinstance(label, Set):
             row = np.zeros(len(self.classes), np.int64)
             row[np.array([OneLabel.encode(self, member) for member in label], int)] = 1
             return row
@@ -112,20 +112,22 @@ class SeveralLabels(OneLabel):
     def agree(self, probabilities: NDArray[np.float64], labels: list[Any]) -> NDArray[np.bool_]:
         """Whether all of a row's labels are predicted, and no others."""
         known = self._numbers.keys()
-        possible = [not isinstance(row, set) or row <= known for row in labels]
-        targets = map_rows(self.encode, [x & known if isinstance(x, set) else x for x in labels])
+        possible = [not isinstance(row, Set) or row <= known for row in labels]
+        targets = map_rows(self.encode, [x & known if isinstance(x, Set) else x for x in labels])
         return ((probabilities > 0.5) == np.array(targets)).all(axis=1) & possible
 
     def weights(
         self, class_weight: Any, targets: list[Target], own: list[float]
     ) -> Iterable[float]:
+        if class_weight is None:
+            return np.ones(len(targets))
         return compute_sample_weight(class_weight, np.array(targets))
 
 
 def labelling(labels: list[Any], names: list[str] | None) -> OneLabel:
     """The kind of these labels, with their classes. ``names`` are those of a table's columns."""
     first = labels[0]
-    if isinstance(first, set):
+    if isinstance(first, Set):
         members = map_rows(_members, labels)
         return SeveralLabels(_classes([label for row in members for label in row], 1), True)
     if isinstance(first, list | np.ndarray) and np.size(first) > 1:
@@ -134,7 +136,7 @@ def labelling(labels: list[Any], names: list[str] | None) -> OneLabel:
 
 
 def _members(labels: object) -> list[Hashable]:
-    if not isinstance(labels, set):
+    if not isinstance(labels, Set):
         raise FunctorialError(f"{brief(labels)} is not a set of labels, as the first row's is")
     return list(map(_label, labels))
 

@@ -164,6 +164,9 @@ class LanguageModel(Task):
         pairs = zip(parses, priors, strict=True)
         return [Reading(p, skeleton(p), prior) for p, prior in pairs if prior > -math.inf]
 
+    def _directions(self, rows: list[Row]) -> Tensor:
+        return super()._directions([(self._parses_of(parse)[0],) for (parse,) in rows])
+
     def _log_mass(self, parses: Sequence[Parse]) -> Tensor:
         """The logarithm of each diagram's value, summed over its open wires."""
         result = torch.empty(len(parses), dtype=torch.float64, device=self.functor_.device)

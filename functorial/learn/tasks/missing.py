@@ -199,7 +199,9 @@ class MissingWord(Task):
     def _default_functor(self) -> Functor:
         if self.grammar_.entries:
             return TensorFunctor({leg.name: 8 for box in self.grammar_.entries for leg in box.legs})
-        return TensorFunctor({"n": 128, "s": 128, "p": 128}, EncodingNetwork())
+        return TensorFunctor(
+            {"n": 128, "s": 128, "p": 128}, EncodingNetwork(vectors=self._default_vectors)
+        )
 
     def _list_candidates(self, counts: Counter[Box]) -> list[Parse]:
         """Choose the candidates, and return all that the functor needs weights for."""

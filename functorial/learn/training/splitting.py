@@ -50,12 +50,22 @@ def folds(
         yield _divided(groups, set(order[fold::count]))
 
 
+def count_copies(examples: Sequence[Example[T]]) -> list[int]:
+    """How many of the examples have each one's words."""
+    words = list(map(_words, examples))
+    counts = Counter(words)
+    return [counts[own] for own in words]
+
+
+def _words(example: Example[T]) -> tuple[str, ...]:
+    return tuple([" ".join(parse.tokens).lower() for parse in example.parses])
+
+
 def _copies(examples: Sequence[Example[T]], random: np.random.Generator) -> list[list[Example[T]]]:
     """The examples with the same words, in any letter case, together; in a random order."""
     by_words: dict[tuple[str, ...], list[Example[T]]] = {}
     for example in examples:
-        words = tuple([" ".join(parse.tokens).lower() for parse in example.parses])
-        by_words.setdefault(words, []).append(example)
+        by_words.setdefault(_words(example), []).append(example)
     groups = list(by_words.values())
     return [groups[i] for i in random.permutation(len(groups))]
 
