@@ -29,6 +29,10 @@ class Example(NamedTuple, Generic[Target]):
     """One for a text, two for a pair, and so on."""
     target: Target
     weight: float = 1.0
+    number: int | None = None
+    """Which of the given rows it is."""
+    spans: Ints | None = None
+    """[spans, 3]: the start, the stop and the label of each labelled phrase."""
 
 
 def size_of(row: Row) -> int:

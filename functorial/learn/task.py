@@ -175,7 +175,9 @@ class Task(Estimator):
             self.skipped_ += [first + row for row in range(len(targets)) if row not in parsed]
         if learn:
             self._learn_parses([parse for row in parsed.values() for parse in row], len(targets))
-        rows = [Example(self._coerced(parsed[i]), targets[i], weights[i]) for i in parsed]
+        rows = [
+            Example(self._coerced(parsed[i]), targets[i], weights[i], first + i) for i in parsed
+        ]
         try:
             examples = self.examples(self._learn_targets(rows) if learn else rows)
         except RowError as error:

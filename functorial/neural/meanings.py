@@ -7,8 +7,10 @@ import numpy as np
 from torch import Tensor
 
 from functorial.core import Meanings, Tokens, ragged
+from functorial.core.plan import Ints
 from functorial.neural.boxes import total
 from functorial.process import Schedule, States
+from functorial.process.phrases import cover
 
 
 class NeuralMeanings(Meanings):
@@ -26,6 +28,12 @@ class NeuralMeanings(Meanings):
     def features(self) -> Tensor:  # type: ignore[override]
         counts = self.graph.output_counts
         return self.outputs if (counts == 1).all() else total(self.outputs, counts)
+
+    def of_spans(self, spans: Ints) -> Meanings:
+        """The meaning of each (row, start, stop) run of words: the state of its wire or, where it
+        is no phrase of the process, the sum of the largest phrases within it."""
+        wires, counts = cover(self.schedule, spans)
+        return Meanings(total(self.states[wires], counts))
 
     @cached_property
     def tokens(self) -> Tokens:  # type: ignore[override]

@@ -1,6 +1,6 @@
 """Classification."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -23,6 +23,7 @@ from functorial.learn.ranking import Ranking
 from functorial.learn.tables import Table, Text, as_targets, as_weights, column_names
 from functorial.learn.task import Examples, Task, weighted_sum
 from functorial.learn.tasks.labels import ClassWeight, OneLabel, SeveralLabels, Target, labelling
+from functorial.learn.tasks.spans import PhraseScores, Span, loss_with_spans, with_spans
 from functorial.learn.training.run import Run
 from functorial.learn.training.splitting import count_copies, folds
 from functorial.phrase.reading import Attention, Reader
@@ -65,17 +66,23 @@ class Classifier(ClassifierMixin, Task):
         y: Iterable[object] | None = None,
         sample_weight: ArrayLike | None = None,
         validation: tuple[Table, Iterable[object] | None] | None = None,
+        spans: Iterable[Iterable[Span]] | None = None,
     ) -> Self:
         """Train on rows, each a text, a parse or a diagram, or a tuple of those.
 
         ``y`` has a label for each row. For several, it has a set for each, or is a matrix of 0s
         and 1s. ``validation`` is a pair of rows and labels to stop by, so that none are held out.
+        ``spans`` has each text's labelled phrases, each ``(start, stop, label)`` for the words
+        ``text.split()[start:stop]``. A `NeuralFunctor` learns from those too.
         """
         if y is None:
             raise FunctorialError("a classifier needs labels: call fit(texts, labels)")
         with self._fitting() as run:
             self.label_names_ = column_names(y)
+            X = list(X) if isinstance(X, Iterator) else X
             examples = self._examples(X, y, sample_weight, learn=True)
+            if spans is not None:
+                examples = with_spans(examples, X, spans, self.grammar_, self.labels_)
             if validation is None:
                 training, held_out = self._split(examples, run)
             else:
@@ -129,6 +136,17 @@ class Classifier(ClassifierMixin, Task):
 
         return self._explain(row, self.classes_.tolist()[best], odds)
 
+    def phrases(self, text: Text, label: object = None) -> PhraseScores:
+        """The probability of a label for each phrase of one text. It draws itself.
+
+        The label is by default the second of two, or else the likeliest for the whole text.
+        """
+        [parse, *others] = self._row(text)
+        if others or isinstance(self.labels_, SeveralLabels):
+            raise FunctorialError("phrases are scored for one text and one label a row")
+        head, temperature = self.backend_, self.temperature_
+        return PhraseScores.of(parse, self.functor_, head, temperature, self.labels_, label)
+
     def attention(self, text: Text) -> Attention:
         """How the Transformer relates the phrases of one text. It plots itself."""
         row = self._row(text)
@@ -167,6 +185,11 @@ class Classifier(ClassifierMixin, Task):
         readings = Readings.of(map(readings_of, rows))
         scores = self.labels_.choices(super()._outputs(readings.items))
         return readings.total(scores.log_softmax(dim=-1))
+
+    def _batch_loss(self, batch: Examples) -> Tensor:
+        if batch[0].spans is None:
+            return super()._batch_loss(batch)
+        return loss_with_spans(batch, self.functor_, self.backend_, self.loss)
 
     def _mean_loss(self, examples: Examples) -> Tensor:
         # A model grows overconfident well before it grows worse, and a temperature undoes that.

@@ -133,7 +133,7 @@ class LanguageModel(Task):
             self.functor_.ar.start(Counter(box for parse in best for box in parse.boxes))
 
     def _structured(self, examples: Examples) -> list[Example[list[Reading]]]:
-        return [Example(parses, self._readings(parses[0])) for parses, _, _ in examples]
+        return [Example(parses, self._readings(parses[0])) for parses, *_ in examples]
 
     def _recipe(self, corpus: Corpus) -> Recipe:
         return Recipe()
