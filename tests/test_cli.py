@@ -1,10 +1,12 @@
 import csv
 import io
 import json
+import shutil
 import subprocess
 import sys
 
 import pytest
+from sklearn.metrics import f1_score
 from typer.testing import CliRunner
 
 from functorial import Grammar, learn
@@ -13,6 +15,7 @@ from functorial.learn.training.checkpoint import Checkpoint
 
 TOPICS, ANIMALS = Grammar.load("topics").folder, Grammar.load("animals").folder
 TRAIN = "train", TOPICS / "corpus.tsv", "--grammar", "bag-of-words", "--functor", "tensor"
+QUICK = "--grammar", "bag-of-words", "--epochs", 3
 
 
 def invoke(*arguments, input=None):
@@ -52,6 +55,11 @@ def test_predict_and_evaluate_agree_with_python(model):
     assert [float(row["probability"]) for row in rows] == pytest.approx(best, rel=1e-5)
     scores = json.loads(run("evaluate", model, TOPICS / "test.tsv", "--json"))
     assert scores["accuracy"] == fitted.score(texts, labels) > 0.8
+    wrong = [*labels[5:], *labels[:5]]
+    data = "text,label\n" + "".join(f"{t},{y}\n" for t, y in zip(texts, wrong, strict=True))
+    scores = json.loads(run("evaluate", model, "--json", input=data))
+    expected = f1_score(wrong, fitted.predict(texts), average="macro")
+    assert scores["macro_f1"] == pytest.approx(expected)
 
 
 def test_piped_texts_stay_text(model):
@@ -168,11 +176,17 @@ def test_filling_and_generating(task, tmp_path):
     assert [row["word"], row["word_2"]] == [word for word, _ in fitted.top("otters eat ___", 2)]
     assert table(run("evaluate", tmp_path, input="owls hoot\notters swim\n"))[0]["rows"] == "2"
     assert "line 2" in run("fill", tmp_path, input="owls ___\nowls hoot\n", code=1)
+    (row,) = table(run("fill", tmp_path, "[MASK] eat <mask>"))
+    assert row["word"] == fitted.top("___ eat ___", 1)[0][0] and " " in row["word"]
+    if task == "fill":
+        choice = "--candidate", "owls", "--candidate", "wolves", "--top", 3
+        (row,) = table(run("fill", tmp_path, "otters eat ___", *choice))
+        assert {row["word"], row["word_2"], row["word_3"]} == {"owls", "wolves", ""}
     if task == "generate":
         assert run("generate", tmp_path, "-n", 3).splitlines() == fitted.sample(3, random_state=0)
 
 
-@pytest.mark.parametrize("functor", ["phrase", "tensor", "circuit"])
+@pytest.mark.parametrize("functor", ["phrase", "tensor", "circuit", "neural"])
 def test_regression(functor, tmp_path):
     data = "text;score\nfine;1000004,5\ndull;999999\n"
     options = "--grammar", "bag-of-words", "--functor", functor
@@ -194,3 +208,68 @@ def test_a_closed_pipe_ends_quietly(tmp_path):
             f"Reading {path}: each line is one text\n".encode(),
             141,
         )
+
+
+def test_force_replaces_a_damaged_model_but_no_other_program_s_file(model, tmp_path):
+    shutil.copytree(model, out := tmp_path / "model")
+    (out / "model.json").write_text('{"form')
+    run(*TRAIN, "--epochs", 1, "--out", out, "--force")
+    assert learn.load(out).epochs == 1
+    (tmp_path / "model.json").write_text('{"layers": []}')
+    error = run(*TRAIN, "--out", tmp_path, "--force", code=1)
+    assert "not a model that functorial saved" in error and "Training" not in error
+
+
+def test_pairs(tmp_path):
+    data = "id,claim,premise,label\n1,cats nap,cats sleep,yes\n2,owls hoot,owls are mute,no\n"
+    columns = "--text", "premise", "--text", "claim"
+    run("train", "-", *QUICK, *columns, "--out", tmp_path, input=data)
+    pairs = [("cats sleep", "cats nap"), ("owls are mute", "owls hoot")]
+    rows = table(run("predict", tmp_path, input=data))
+    assert [(row["text"], row["text_2"]) for row in rows] == pairs
+    best = learn.load(tmp_path).predict_proba(pairs).max(axis=1)
+    assert [float(row["probability"]) for row in rows] == pytest.approx(best, rel=1e-5)
+    assert table(run("evaluate", tmp_path, *columns, input=data))[0]["rows"] == "2"
+    swapped = "--text", "claim", "--text", "premise"
+    assert "in the order" in run("predict", tmp_path, *swapped, input=data, code=1)
+    assert "--text for each" in run("predict", tmp_path, "--text", "claim", input=data, code=1)
+    assert "a file" in run("predict", tmp_path, "cats nap", code=1)
+    parts = table(run("explain", tmp_path, "--draw", tmp_path / "a.svg", input=data))
+    assert {part["column"] for part in parts} == {"premise", "claim"}
+    assert ">hoot<" in (tmp_path / "a-2-2.svg").read_text()
+
+
+def test_several_labels_a_row(tmp_path):
+    texts, right = ["cats", "owls", "cats owls", "mud"], [[1, 0], [0, 1], [1, 1], [0, 0]]
+    data = "text,fur,wings\ncats,1,0\nowls,0,1\ncats owls,1,1\nmud,0,0\n"
+    columns = "--label", "fur", "--label", "wings"
+    run("train", "-", *QUICK, *columns, "--class-weight", "fur=2", "--out", tmp_path, input=data)
+    fitted = learn.load(tmp_path)
+    output = run("predict", tmp_path, input=data)
+    assert [set(row["label"].split(";")) - {""} for row in table(output)] == list(
+        fitted.predict(texts)
+    )
+    chances = fitted.predict_proba(texts)
+    wings = [float(row["probability_wings"]) for row in table(output)]
+    assert wings == pytest.approx(chances[:, 1], rel=1e-5)
+    scores = json.loads(run("evaluate", tmp_path, *columns, "--json", input=data))
+    for mean in "macro", "micro":
+        assert scores[f"{mean}_f1"] == pytest.approx(f1_score(right, chances > 0.5, average=mean))
+    scores = json.loads(run("evaluate", tmp_path, "--label-separator", ";", "--json", input=output))
+    assert scores["accuracy"] == 1
+
+
+def test_one_hot_columns_are_one_label_a_row(tmp_path):
+    data = "text,fur,wings\ncats,1,0\nowls,0,1\n"
+    run("train", "-", *QUICK, "--label", "fur", "--label", "wings", "--out", tmp_path, input=data)
+    assert learn.load(tmp_path).predict_proba(["mud"]).sum() == pytest.approx(1)
+
+
+def test_explain_agrees_with_python_and_draws_the_label(model, tmp_path):
+    text = "singers love sonatas"
+    expected = learn.load(model).explain(text)
+    rows = table(run("explain", model, text, "--draw", tmp_path / "a.svg"))
+    words = {row["words"]: float(row["contribution"]) for row in rows if row["kind"] == "word"}
+    assert words == pytest.approx(dict(expected.words), rel=1e-5)
+    assert {row["prediction"] for row in rows} == {"music"}
+    assert (tmp_path / "a.svg").read_text() == expected.draw().svg

@@ -5,10 +5,12 @@ import gc
 
 import typer
 
+from functorial.cli.evaluation import evaluate
+from functorial.cli.explaining import explain
 from functorial.cli.parsing import parse
+from functorial.cli.predicting import fill, generate, predict
 from functorial.cli.shell import command
 from functorial.cli.training import train
-from functorial.cli.using import evaluate, fill, generate, predict
 
 app = typer.Typer(
     help="Language models as monoidal functors from grammar.",
@@ -26,7 +28,7 @@ def demo() -> None:
     run()
 
 
-for function in demo, parse, train, predict, evaluate, fill, generate:
+for function in demo, parse, train, predict, evaluate, explain, fill, generate:
     app.command()(command(function))
 
 

@@ -18,12 +18,16 @@ from functorial.files.detection import SUFFIXES
 from functorial.files.labels import Label, numbers
 from functorial.files.reader import File, open_file
 from functorial.files.table import Table
-from functorial.syntax import HOLE
+from functorial.syntax.holes import mark_holes
 
 BATCH = 1024  # rows in memory at a time
 Source = Annotated[str, Argument(help="A file, one text, or - for standard input.")]
 Data = Annotated[str, Argument(help="A file, or - for standard input.")]
 Decimal = Annotated[str | None, Option(help="The decimal mark of numbers to predict: . or ,")]
+Draw = Annotated[
+    Path | None,
+    Option(help="Draw to this .svg, .png, .pdf or .tikz file; a file's texts are numbered."),
+]
 _ONE_TEXT = "the text"
 _OTHER_SUFFIXES = ".txt", ".xls", ".ods", ".gz", ".zip", ".dat", ".tab", ".pdf", ".doc", ".docx"
 _PATH = re.compile(r"[\w.~:-]*([/\\][\w.-]+)+|[\w.-]*\w\.[A-Za-z]\w+")
@@ -50,6 +54,8 @@ def opened(source: str, reading: Options) -> Iterator[File]:
         with open_file(source, reading, labelled=False) as file:
             _announce(file)
             yield file
+    elif len(reading.texts) > 1:
+        raise FunctorialError("a pair of texts is a row of a file, or of standard input")
     elif reading != Options():
         raise FunctorialError(f"there are options for a file, but no file {brief(source)}")
     else:
@@ -82,9 +88,11 @@ def read_examples(data: str, reading: Options, task: str, decimal: str | None) -
     if not rows:
         raise FunctorialError(f"{file.name} has no rows")
     labels = [row.label for row in rows if row.label is not None]
-    if all(isinstance(label, frozenset) and len(label) == 1 for label in labels):
+    if all(isinstance(label, set) and len(label) == 1 for label in labels):
         labels = [only for label in labels for only in label]
-    if task != "classify" and any(isinstance(label, frozenset) for label in labels):
+    if task in ("fill", "generate") and len(file.texts) > 1:
+        raise FunctorialError(f"--task {task} takes one column of texts")
+    if task != "classify" and any(isinstance(label, set) for label in labels):
         raise FunctorialError(f"--task {task} takes one label a row")
     if task != "regress":
         return Examples(file, rows, labels or None)
@@ -105,7 +113,10 @@ def located(file: File, rows: Sequence[Row]) -> Iterator[None]:
 def _has_holes(file: File) -> bool:
     """Whether the texts are questions, so that another column has their answers."""
     texts = [text for column in file.texts for text in file.table.values(column)]
-    return len(file.table.names) > 1 and all(HOLE in text or "?" in text.split() for text in texts)
+    try:
+        return all(map(mark_holes, texts)) and len(file.table.names) > 1
+    except FunctorialError:
+        return False
 
 
 def _announce(file: File) -> None:
@@ -118,3 +129,9 @@ def _announce(file: File) -> None:
     elif file.texts:
         labels = f", labels from {columns(file.labels)}" if file.labels else ""
         say(f"Reading {file.name} as {file.format}: texts from {columns(file.texts)}{labels}")
+
+
+def numbered(path: Path, source: str, *numbers: int) -> Path:
+    """Where to draw a text: a file's texts are numbered, as in a-1.svg."""
+    suffix = "".join(f"-{number}" for number in (numbers if is_file(source) else numbers[1:]))
+    return path.parent / f"{path.stem}{suffix}{path.suffix}"

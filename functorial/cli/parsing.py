@@ -1,12 +1,11 @@
 """The ``parse`` command."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-from functorial.cli.inputs import Source, batches, is_file, located, opened
+from functorial.cli.inputs import Draw, Source, batches, located, numbered, opened
 from functorial.cli.output import Json, print_json
 from functorial.errors import FunctorialError
 from functorial.files import Options
@@ -19,10 +18,7 @@ _LAYERS = "tokens", "tags", "heads", "relations", "constituents"
 def parse(
     source: Source = "-",
     grammar: GrammarName = "english",
-    draw: Annotated[
-        Path | None,
-        Option(help="Draw to this .svg, .png, .pdf or .tikz file; a file's texts are numbered."),
-    ] = None,
+    draw: Draw = None,
     json: Json = False,
     *,
     reading: Options,
@@ -30,8 +26,7 @@ def parse(
     """Print each word's type, and draw the diagrams."""
     for number, (text, found) in enumerate(_parses(source, Grammar.load(grammar), reading), 1):
         if draw is not None:
-            name = f"{draw.stem}-{number}{draw.suffix}" if is_file(source) else draw.name
-            found.draw().save(draw.parent / name)
+            found.draw().save(numbered(draw, source, number))
         if json:
             print_json(_record(text, found))
         else:

@@ -5,27 +5,24 @@ from collections.abc import Sequence
 from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 import functorial
 from functorial.cli.inputs import Data, Decimal, located, read_examples
+from functorial.cli.models import CHECKPOINT, ESTIMATORS
 from functorial.cli.parsing import GrammarName
 from functorial.cli.shell import say, tell
-from functorial.errors import FunctorialError, listing
+from functorial.errors import FunctorialError, check_choice, listing
 from functorial.files import Options
 from functorial.syntax import Grammar
 
-CHECKPOINT = "checkpoint.safetensors"
-ESTIMATORS = {
-    "classify": "Classifier",
-    "regress": "Regressor",
-    "fill": "MissingWord",
-    "generate": "LanguageModel",
-}
+if TYPE_CHECKING:
+    from functorial.learn.tasks.labels import ClassWeight
+
 Task = StrEnum("Task", list(ESTIMATORS))  # type: ignore[misc]
-Kind = StrEnum("Kind", ["tensor", "circuit", "phrase"])
+Kind = StrEnum("Kind", ["tensor", "circuit", "phrase", "neural"])
 
 
 def train(
@@ -48,15 +45,13 @@ def train(
 ) -> None:
     """Train a model and save it. If interrupted, the same command resumes."""
     out = out.expanduser()
-    if out.is_file():
-        raise FunctorialError(f"{out} is a file; --out names the folder to save the model in")
-    if (out / "model.json").exists() and not force:
-        raise FunctorialError(f"{out} holds a model; give --force to replace it, or another --out")
+    _check_folder(out, force)
     if class_weight and task != "classify":
         raise FunctorialError("--class-weight is for --task classify")
     file, rows, targets = read_examples(data, reading, task, decimal)
     classes = _classes(targets or []) if task == "classify" else []
-    settings = {"class_weight": _class_weights(class_weight)} if class_weight else {}
+    several = any(isinstance(target, set) for target in targets or [])
+    settings = {"class_weight": _weights(class_weight, classes, several)} if class_weight else {}
     syntax = Grammar.load(grammar)
     model = getattr(functorial.learn, ESTIMATORS[task])(
         None if functor is None else _functor(functor, task, syntax, len(classes)),
@@ -70,11 +65,13 @@ def train(
     )
     say(f"{'Resuming' if (out / CHECKPOINT).exists() else 'Training'} on {len(rows):,} rows")
     if classes:
-        say(f"The labels are {listing(classes, 8)}")
+        say(f"The labels are {listing(classes, 8)}{'; a row may have several' if several else ''}")
     out.mkdir(parents=True, exist_ok=True)  # fails now, not after training, if it cannot be made
     try:
         with located(file, rows):
             model.fit([row.text for row in rows], targets)
+        if len(file.texts) > 1:
+            model.columns_ = [file.table.names[column] for column in file.texts]
         model.save(out)
     except KeyboardInterrupt:
         say("Interrupted; the same command resumes")
@@ -88,9 +85,22 @@ def train(
     say(f"Saved the model in {out}")
 
 
+def _check_folder(out: Path, force: bool) -> None:
+    if out.is_file():
+        raise FunctorialError(f"{out} is a file; --out names the folder to save the model in")
+    if (out / "model.json").exists():
+        from functorial.learn.saving.folder import check_replaceable
+
+        check_replaceable(out)
+        if not force:
+            raise FunctorialError(
+                f"{out} holds a model; give --force to replace it, or another --out"
+            )
+
+
 def _classes(labels: Sequence[object]) -> list[str]:
     """The distinct labels, if they look like classes."""
-    sets = [label if isinstance(label, frozenset) else {label} for label in labels]
+    sets = [label if isinstance(label, set) else {label} for label in labels]
     classes = sorted({str(label) for own in sets for label in own})
     if len(labels) > 20 and len(classes) > 0.9 * sum(map(len, sets)):
         raise FunctorialError(
@@ -102,21 +112,26 @@ def _classes(labels: Sequence[object]) -> list[str]:
     return classes
 
 
-def _class_weights(given: list[str]) -> str | dict[str, float]:
+def _weights(given: list[str], classes: list[str], several: bool) -> "ClassWeight":
     if given == ["balanced"]:
         return "balanced"
     try:
         pairs = [item.rsplit("=", maxsplit=1) for item in given]
-        return {label: float(weight) for label, weight in pairs}
+        weights = {label: float(weight) for label, weight in pairs}
     except ValueError:
         raise FunctorialError(
             f"--class-weight is {listing(given)}; give balanced alone, or pairs such as spam=5"
         ) from None
+    for label in weights:
+        check_choice("a label of --class-weight", label, classes)
+    return [{0: 1.0, 1: weights.get(label, 1.0)} for label in classes] if several else weights
 
 
 def _functor(kind: str, task: str, grammar: Grammar, classes: int) -> Any:
     if kind == "phrase":
         return functorial.PhraseFunctor()
+    if kind == "neural":
+        return functorial.NeuralFunctor()
     types = sorted({"n", "s", "p"} | {leg.name for box in grammar.entries for leg in box.legs})
     size = min(max(2, classes), 8)  # of a sentence's value
     if kind == "circuit":

@@ -9,7 +9,7 @@ from unicodedata import normalize
 from functorial.errors import FunctorialError, brief, listing, map_rows
 from functorial.files.table import NUMBER, are_numbers, cell
 
-Label = str | frozenset[str]
+Label = str | set[str]
 
 _NO_LABEL = re.compile(
     r"|n/?a|<na>|nan|null|\\n|#(n/a|name\?|(div/0|value|ref|num|null)!)|=\w.+", re.IGNORECASE
@@ -22,16 +22,21 @@ _THOUSANDS = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mar
 def label_of(cells: Mapping[str, object], separator: str | None) -> Label:
     """The label in one named cell, or the set of them in a list, a cut cell or several cells."""
     if len(cells) > 1:
-        return frozenset(name for name, value in cells.items() if _flag(name, value))
+        return {name for name, value in cells.items() if _flag(name, value)}
     (value,) = cells.values()
     if separator is not None and not isinstance(value, list):
         value = [part for part in cell(value).split(separator) if part.strip()]
     if not isinstance(value, list):
         return _class(value)
-    labels = frozenset(map(_class, value))
+    labels = set(map(_class, value))
     if len(labels) < len(value):
         raise FunctorialError(f"has {brief(value)}, which names a label twice")
     return labels
+
+
+def as_set(label: Label | None) -> set[str]:
+    """The labels of a row, however many it has."""
+    return {label} if isinstance(label, str) else label or set()
 
 
 def _class(value: object) -> str:

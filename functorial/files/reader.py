@@ -12,12 +12,13 @@ from typing import Generic, NamedTuple, TypeVar, Unpack
 from functorial.errors import FunctorialError, brief, listing
 from functorial.files.columns import label_columns, text_columns
 from functorial.files.formats import open_table
-from functorial.files.labels import Label, check_classes, label_of
+from functorial.files.labels import Label, as_set, check_classes, label_of
 from functorial.files.options import Keywords, Options
 from functorial.files.table import ABSENT, Table, cell
 
 Text = str | tuple[str, ...]
-X, Y = TypeVar("X"), TypeVar("Y")
+X = TypeVar("X")
+Y = TypeVar("Y")
 _TAG = re.compile(r"(?<=\S)_[A-Z][A-Z$]*(?!\S)")
 
 
@@ -113,12 +114,12 @@ class File:
         rows = [row for row, _ in self]
         first_lines: dict[str, int] = {}
         for row in rows:
-            for label in [row.label] if isinstance(row.label, str) else row.label or ():
+            for label in sorted(as_set(row.label)):
                 first_lines.setdefault(label, row.line)
         with _naming(self.name):
             check_classes(first_lines)
-        if any(isinstance(row.label, frozenset) for row in rows):
-            return [row._replace(label=_as_set(row.label)) for row in rows]
+        if any(isinstance(row.label, set) for row in rows):
+            return [row._replace(label=as_set(row.label)) for row in rows]
         return rows
 
     def _text(self, cells: list[object]) -> Text:
@@ -163,10 +164,6 @@ def _refuse_tags(texts: list[str]) -> None:
             f"the words of {brief(texts[0])} seem to end in tags: say whether they do with the "
             "option 'tagged'"
         )
-
-
-def _as_set(label: Label | None) -> frozenset[str]:
-    return frozenset([label] if isinstance(label, str) else label or ())
 
 
 @contextmanager

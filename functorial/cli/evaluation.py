@@ -1,0 +1,76 @@
+"""The ``evaluate`` command."""
+
+from collections import Counter
+from statistics import fmean
+from typing import TYPE_CHECKING, cast
+
+from functorial.cli.inputs import Data, Decimal, located, read_examples
+from functorial.cli.models import ESTIMATORS, Model, for_model, has_several_labels, label_sets, load
+from functorial.cli.output import Json, Record, Rounded, write
+from functorial.cli.shell import tell
+from functorial.errors import FunctorialError, listing
+from functorial.files import Options
+from functorial.files.labels import Label, as_set
+from functorial.files.reader import Text
+from functorial.files.table import cell
+
+if TYPE_CHECKING:
+    from functorial.learn import Classifier, Regressor
+
+
+def evaluate(
+    model: Model, data: Data = "-", json: Json = False, decimal: Decimal = None, *, reading: Options
+) -> None:
+    """Print how well a model does on a file."""
+    task, fitted = load(model, *ESTIMATORS)
+    file, rows, targets = read_examples(data, for_model(fitted, reading), task, decimal)
+    texts = [row.text for row in rows]
+    with located(file, rows):
+        if task == "classify":
+            scores = _classification(fitted, texts, cast(list[Label], targets))
+        elif task == "regress":
+            scores = _regression(fitted, texts, cast(list[float], targets))
+        elif task == "fill":
+            scores = {"accuracy": fitted.score(texts, targets)}
+        else:
+            scores = {"perplexity": fitted.perplexity(texts)}
+    record: Record = {"rows": len(rows)}
+    record.update((name, Rounded(score)) for name, score in scores.items())
+    write([record], list(record), json)
+
+
+def _classification(
+    fitted: "Classifier", texts: list[Text], labels: list[Label]
+) -> dict[str, float]:
+    several, right = has_several_labels(fitted), list(map(as_set, labels))
+    if not several and any(len(row) != 1 for row in right):
+        raise FunctorialError("the model predicts one label a row, and these rows have sets")
+    _check_known(set().union(*right), list(map(cell, fitted.classes_.tolist())))
+    predicted = label_sets(fitted, fitted.predict_proba(texts))
+    rows = list(zip(right, predicted, strict=True))
+    hits = Counter(label for given, found in rows for label in given & found)
+    totals = Counter(label for given, found in rows for label in (*given, *found))
+    scores = {
+        "accuracy": fmean(given == found for given, found in rows),
+        "macro_f1": fmean([2 * hits[label] / totals[label] for label in totals] or [0]),
+    }
+    if several:
+        scores["micro_f1"] = 2 * hits.total() / max(1, totals.total())
+    return scores
+
+
+def _check_known(labels: set[str], known: list[str]) -> None:
+    unknown = sorted(labels.difference(known))
+    problem = f"the model's labels are {listing(known)}, so it never predicts {listing(unknown)}"
+    if unknown and len(unknown) == len(labels):
+        raise FunctorialError(problem)
+    if unknown:
+        tell(f"warning: {problem}")
+
+
+def _regression(fitted: "Regressor", texts: list[Text], targets: list[float]) -> dict[str, float]:
+    from sklearn.metrics import mean_absolute_error, r2_score
+
+    values = fitted.predict(texts)
+    error = mean_absolute_error(targets, values)
+    return {"r2": r2_score(targets, values), "mean_absolute_error": error}
