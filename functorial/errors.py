@@ -1,8 +1,10 @@
 """The exceptions that the library raises on purpose, and the checks that raise them."""
 
 from collections.abc import Callable, Collection, Iterable
+from importlib import import_module
 from numbers import Real
 from reprlib import Repr
+from types import ModuleType
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -69,3 +71,13 @@ def check_chance(name: str, value: object) -> None:
     """Refuse a setting that is not a probability below 1."""
     if not isinstance(value, Real) or not 0 <= float(value) < 1:
         raise FunctorialError(f"{name} is {brief(value)}; give a number from 0 to below 1")
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """A module that needs one of the package's extras."""
+    try:
+        return import_module(module)
+    except ModuleNotFoundError as error:
+        raise FunctorialError(
+            f'this needs {error.name}: run pip install "functorial[{extra}]"'
+        ) from None

@@ -1,5 +1,6 @@
 import csv
 import json
+import sys
 
 import pandas as pd
 import pytest
@@ -258,3 +259,9 @@ def test_numbers_are_read_one_way_or_refused(labels, separator, expected):
     else:
         with pytest.raises(FunctorialError):
             numbers(labels, None, separator)
+
+
+def test_a_missing_extra_gives_the_command_that_installs_it(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
+    with pytest.raises(FunctorialError, match=r'pip install "functorial\[parquet\]"'):
+        read(tmp_path, "a.parquet", "")

@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing
 from itertools import chain, islice
 from pathlib import Path
 
-from functorial.errors import FunctorialError, brief, check_choice, listing
+from functorial.errors import FunctorialError, brief, check_choice, import_extra, listing
 from functorial.files.columns import TEXT_NAMES
 from functorial.files.delimited import read_delimited
 from functorial.files.detection import SUFFIXES, format_of
@@ -110,9 +110,8 @@ def _object(number: int, value: object) -> dict[str, object]:
 
 
 def _parquet(path: Path, stack: ExitStack) -> Table:
-    from pyarrow.parquet import ParquetFile
-
-    file = stack.enter_context(ParquetFile(path, buffer_size=1 << 20, pre_buffer=False))
+    parquet = import_extra("pyarrow.parquet", "parquet")
+    file = stack.enter_context(parquet.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False))
     rows = (list(row.values()) for batch in file.iter_batches(1024) for row in batch.to_pylist())
     return Table.of(file.schema_arrow.names, enumerate(rows, start=1))
 

@@ -5,12 +5,14 @@ import tempfile
 from pathlib import Path
 
 import torch
-from onnxruntime.quantization import quantize_dynamic
 from safetensors.torch import save
 from torch import Tensor, nn
 
 from functorial.english.training.network import Network
 from functorial.english.weights import write_manifest
+from functorial.errors import import_extra
+
+quantize_dynamic = import_extra("onnxruntime.quantization", "parser-training").quantize_dynamic
 
 
 class Scores(nn.Module):
