@@ -1,6 +1,6 @@
-"""English: a trained parser, and rules from its dependencies to CCG.
+"""English: a trained parser, whose dependencies give the diagram.
 
-text ─tokens→ words ─parser→ Sentence ─roles, derivation→ CCG ─document→ Parse
+text ─tokens→ words ─parser→ Sentence ─syntax.dependencies→ Parse
 """
 
 import os

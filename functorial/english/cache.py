@@ -14,12 +14,13 @@ from itertools import islice
 from sys import intern
 from typing import Any
 
-from functorial.english.annotation import Sentence
-from functorial.english.document import Document
 from functorial.english.tokens import mended
 from functorial.errors import FunctorialError
 from functorial.files.folders import cache_folder
 from functorial.syntax import Box, Parse, Type
+from functorial.syntax.dependencies.document import Document
+from functorial.syntax.dependencies.sentence import Sentence
+from functorial.syntax.languages import ENGLISH
 from functorial.syntax.types import SENTENCE, UNIT
 
 MAX_BYTES = 2_000_000_000
@@ -92,8 +93,8 @@ def _encode(parse: Parse) -> str:
     """A sentence is written without its words, and a word's box as its type alone."""
     assert isinstance(parse.analysis, Document)
     text, sentences = parse.analysis.text, parse.analysis.sentences
-    offsets = Document(text, sentences).offsets  # the parse's own would stay in memory
-    layers = [sentence[1:] for sentence in sentences]
+    offsets = Document(text, sentences, ENGLISH).offsets  # the parse's own would stay in memory
+    layers = [(s.tags, s.heads, s.relations, s.constituents) for s in sentences]
     boxes = [box.cod if box.kind == "word" else box[:4] for box in parse.boxes]
     return json.dumps([offsets, layers, boxes, parse.ends], separators=(",", ":"))
 
@@ -105,7 +106,9 @@ def _decode(text: str, value: str) -> Parse:
     sentences = tuple([_sentence(words, *own) for own in layers])
     words = map(mended, tokens)
     boxes = [Box.word(next(words), box) if isinstance(box, str) else _box(*box) for box in written]
-    return Parse.unchecked(tuple(boxes), tuple(ends), UNIT, SENTENCE, Document(text, sentences))
+    return Parse.unchecked(
+        tuple(boxes), tuple(ends), UNIT, SENTENCE, Document(text, sentences, ENGLISH)
+    )
 
 
 def _box(name: str, cod: str, dom: str, kind: Any) -> Box:

@@ -16,7 +16,6 @@ from joblib import Parallel, cpu_count, delayed
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from functorial.english.annotation import Sentence
 from functorial.english.cache import Cache, remove_files_with_words
 from functorial.english.document import to_parse
 from functorial.english.sentences import cuts, sentences
@@ -25,9 +24,10 @@ from functorial.english.vectors import load_vectors
 from functorial.english.weights import Weights
 from functorial.errors import FunctorialError, brief, check_count, map_rows
 from functorial.syntax import Grammar, Parse
+from functorial.syntax.dependencies.sentence import Sentence
 from functorial.syntax.grammar import check_rows, check_text
 
-REVISION = 1
+REVISION = 2
 """Raise this whenever a change to the code changes a parse, so that caches and models notice."""
 
 MAX_CHARACTERS = 2_000_000

@@ -7,10 +7,10 @@ from functools import lru_cache
 import numpy as np
 import onnxruntime
 
-from functorial.english.annotation import Sentence
 from functorial.english.decoding import best_arcs, best_spans
 from functorial.english.vectors import load_vectors
 from functorial.english.weights import Weights
+from functorial.syntax.dependencies.sentence import Sentence
 
 
 class Parser:

@@ -8,7 +8,8 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, product
 from typing import NamedTuple
 
-from functorial.syntax.ccg import Category, Derivation
+from functorial.syntax.category import Category, taking
+from functorial.syntax.ccg import Derivation
 from functorial.syntax.parse import Parse
 
 NOUN, NOUN_PHRASE = Category("N"), Category("NP")
@@ -32,7 +33,7 @@ def derivations(
 
     They have blanks for words. Of those with the same diagram, only the plainest counts.
 
-    >>> derivations([[(NOUN, 0)], [(Category.parse(r"S[dcl]\NP"), 0)]], Category("S"))[0][1].rule
+    >>> derivations([[(NOUN, 0)], [(Category(r"S[dcl]\NP"), 0)]], Category("S"))[0][1].rule
     'BA'
     """
     n = len(entries)
@@ -84,7 +85,7 @@ def _rules(left: Derivation, right: Derivation) -> Iterator[Derivation]:
         if _matches(y.argument, x):
             yield Derivation("BA", _result(y, x), both)
         if x.slash and _matches(y.argument, x.result):
-            composed = x._replace(result=_result(y, x.result))
+            composed = taking(_result(y, x.result), x.argument, x.slash == "/")
             if x.slash == "\\":
                 yield Derivation("BC", composed, both)
             elif x.result not in (NOUN, NOUN_PHRASE):  # or "the of dogs king" would parse

@@ -13,7 +13,8 @@ from typing import Any
 
 from functorial.errors import FunctorialError, brief
 from functorial.syntax.box import Box
-from functorial.syntax.ccg import Category, Derivation
+from functorial.syntax.category import Category
+from functorial.syntax.ccg import Derivation
 from functorial.syntax.parse import Analysis, Parse
 from functorial.syntax.types import Atom, Type
 from functorial.syntax.wiring import Wiring
@@ -103,7 +104,7 @@ def _from_ccg(value: Any) -> Parse:
 
 def _derivation(tree: Any) -> Derivation:
     children = tuple(map(_derivation, tree.children))
-    category = Category.parse(str(tree.biclosed_type))
+    category = Category(str(tree.biclosed_type))
     return Derivation(tree.rule.value, category, children, "" if children else tree.text)
 
 
@@ -115,7 +116,7 @@ def _from_categorial(diagram: Any) -> Any:
         return pregroup.Box(box.name, dom, cod) if box.dom else pregroup.Word(box.name, cod)
 
     functor = categorial.Functor(
-        ob=lambda basic: pregroup.Ty(str(Category.parse(basic.inside[0].name).type)),
+        ob=lambda basic: pregroup.Ty(str(Category(basic.inside[0].name).type)),
         ar=ar,
         cod=pregroup.Category(),
     )

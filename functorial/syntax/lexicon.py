@@ -15,7 +15,7 @@ from unicodedata import normalize
 from functorial.errors import FunctorialError, brief, check_count, listing
 from functorial.syntax.box import HOLE, Box
 from functorial.syntax.categorial import derivations
-from functorial.syntax.ccg import Category
+from functorial.syntax.category import Category
 from functorial.syntax.grammar import Grammar, check_text
 from functorial.syntax.languages import language_code
 from functorial.syntax.parse import Parse
@@ -53,7 +53,7 @@ class Lexicon(Grammar):
         listed = {word: _weighted(word, entries) for word, entries in words.items()}
         ccg = any("/" in entry or "\\" in entry for row in listed.values() for entry in row)
         self.formalism = "ccg" if ccg else "pregroup"
-        read: Callable[[str], Any] = Category.parse if ccg else Type
+        read: Callable[[str], Any] = Category if ccg else Type
         self.words: dict[str, dict[Any, float]] = {}
         """Each word's entries, with their weights."""
         for word, entries in listed.items():

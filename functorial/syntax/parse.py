@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 from functorial.errors import FunctorialError, brief
 from functorial.syntax.box import COERCE, HOLE, MERGE, Box
-from functorial.syntax.languages import common_language
+from functorial.syntax.languages import UNDETERMINED, common_language
 from functorial.syntax.spans import Span, to_nltk
 from functorial.syntax.types import SENTENCE, UNIT, Type
 
@@ -138,6 +138,27 @@ class Parse:
         put(self, "analysis", analysis)
         put(self, "_hash", hash((boxes, ends)))
         return self
+
+    @staticmethod
+    def from_dependencies(
+        words: Iterable[str],
+        heads: Iterable[int],
+        relations: Iterable[str],
+        tags: Iterable[str] | None = None,
+        language: str = UNDETERMINED,
+    ) -> Parse:
+        """The parse of a Universal Dependencies tree, in any word order, projective or not.
+
+        Heads count words from 1, with 0 for the root, and tags are UPOS, as in CoNLL-U.
+        English word vectors serve the parse only if its ``language`` is "en".
+
+        >>> p = Parse.from_dependencies(["猫", "魚", "食べる"], [3, 3, 0], ["nsubj", "obj", "root"])
+        >>> p.types
+        ('n', 'n', 'n.r n.r s')
+        """
+        from functorial.syntax.dependencies.document import from_dependencies
+
+        return from_dependencies(words, heads, relations, tags, language)
 
     @property
     def words(self) -> tuple[str, ...]:

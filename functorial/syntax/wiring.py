@@ -9,11 +9,13 @@
 """
 
 from collections.abc import Iterable, Sequence
-from itertools import chain, count
+from itertools import count
 
 from functorial.syntax.box import Box
-from functorial.syntax.parse import Parse
+from functorial.syntax.parse import Analysis, Parse
 from functorial.syntax.types import UNIT, Atom, Type
+
+_NOTHING = Analysis()
 
 
 class Wiring:
@@ -31,13 +33,18 @@ class Wiring:
         first = self._legs
         self.boxes.append(box)
         self._legs += len(box.dom.atoms) + len(box.cod.atoms)
-        self.join(inputs, range(first, first + len(inputs)))
+        if inputs:
+            self.join(inputs, range(first, first + len(inputs)))
         return list(range(first + len(inputs), self._legs))
+
+    def cup(self, this: int, that: int) -> None:
+        """Join two ends."""
+        self._partner[this], self._partner[that] = that, this
 
     def join(self, these: Iterable[int], those: Iterable[int]) -> None:
         """Join each of these ends to the one at the same place among those."""
         for this, that in zip(these, those, strict=True):
-            self._partner[this], self._partner[that] = that, this
+            self.cup(this, that)
 
     def wire(self, atom: Atom) -> tuple[int, int]:
         """The top and the bottom of a straight wire."""
@@ -53,7 +60,12 @@ class Wiring:
         return ends
 
     def finish(
-        self, outputs: Sequence[int], cod: Type, inputs: Sequence[int] = (), dom: Type = UNIT
+        self,
+        outputs: Sequence[int],
+        cod: Type,
+        inputs: Sequence[int] = (),
+        dom: Type = UNIT,
+        analysis: Analysis = _NOTHING,
     ) -> Parse:
         """The parse that leaves these ends open."""
         partner = self._partner
@@ -68,7 +80,9 @@ class Wiring:
             elif this in outside and that in outside:  # no box to hold on to
                 self.add(spider, [this, that])
             else:
-                self.join([this], [that])
-        cups = sorted((i, j) for i, j in partner.items() if 0 <= i < j)
-        ends = (*(partner[end] for end in boundary), *chain(*cups))
-        return Parse.unchecked(tuple(self.boxes), ends, dom, cod)
+                self.cup(this, that)
+        ends = [partner[end] for end in boundary]
+        for leg in range(self._legs):
+            if leg < partner[leg]:
+                ends += leg, partner[leg]
+        return Parse.unchecked(tuple(self.boxes), tuple(ends), dom, cod, analysis)

@@ -8,13 +8,13 @@ import torch
 from transformers import BertConfig, BertModel, BertTokenizerFast
 
 from functorial import FunctorialError, Grammar
-from functorial.english.annotation import Sentence
 from functorial.english.sentences import paragraphs
 from functorial.english.training import fit, stops, treebanks
 from functorial.english.training.__main__ import main
 from functorial.english.training.network import Encoder
 from functorial.english.training.scores import score
 from functorial.syntax import Analysis, Parse
+from functorial.syntax.dependencies.sentence import Sentence
 
 CONLLU = """\
 # text = cats don't nap

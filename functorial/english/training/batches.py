@@ -9,10 +9,10 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from functorial.english.annotation import Sentence
 from functorial.english.pieces import CASES, Encoded, Pieces
 from functorial.errors import FunctorialError
 from functorial.syntax import HOLE
+from functorial.syntax.dependencies.sentence import Sentence
 
 BATCH_WORDS = 400
 IGNORED = -100

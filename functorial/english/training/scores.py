@@ -5,8 +5,8 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import accumulate
 from typing import Any
 
-from functorial.english.annotation import Sentence
 from functorial.syntax import Grammar, Parse
+from functorial.syntax.dependencies.sentence import Sentence
 
 Annotated = Sentence | Parse
 

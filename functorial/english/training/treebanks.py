@@ -7,8 +7,8 @@ from pathlib import Path
 
 from nltk import Tree
 
-from functorial.english.annotation import Sentence
 from functorial.errors import FunctorialError
+from functorial.syntax.dependencies.sentence import Sentence
 from functorial.syntax.parse import Span
 
 SILENT = {"-NONE-", "CODE", "SU"}

@@ -1,23 +1,9 @@
-"""The categories of English, and CCG's ways to combine them."""
+"""CCG's ways to combine categories, and the modifiers that each way allows."""
 
 from functools import lru_cache
 
-from functorial.syntax import Category, Derivation
-
-NP, S = Category("NP"), Category("S")
-VP = S.under(NP)
-
-MAX_WIRES = 8
-"""No word takes an argument that would give it more wires than this."""
-
-
-def wires(category: Category) -> int:
-    return len(category.type.atoms)
-
-
-def taking(result: Category, argument: Category, forward: bool) -> Category:
-    """The functor that looks for its argument on the right if `forward`, or else on the left."""
-    return result.over(argument) if forward else result.under(argument)
+from functorial.syntax.category import Category, taking
+from functorial.syntax.ccg import Derivation
 
 
 def combine(left: Derivation, right: Derivation, forward: bool, result: Category) -> Derivation:
@@ -27,20 +13,25 @@ def combine(left: Derivation, right: Derivation, forward: bool, result: Category
     return Derivation(rule, result, (left, right))
 
 
-def raised(subject: Derivation, result: Category) -> Derivation:
-    """A subject as a functor on its verb phrase, so that it composes with an unfinished one."""
-    return Derivation("FTR", result.over(result.under(subject.category)), (subject,))
+def raised(argument: Derivation, result: Category, forward: bool) -> Derivation:
+    r"""An argument as a functor on what would take it, so that it composes with an unfinished one.
+
+    >>> print(raised(Derivation.leaf("cats", "NP"), Category("S"), forward=True).category)
+    S/(S\NP)
+    """
+    category = taking(result, taking(result, argument.category, not forward), forward)
+    return Derivation("FTR" if forward else "BTR", category, (argument,))
 
 
 @lru_cache(maxsize=1 << 12)
 def modifier(host: Category, forward: bool, most: int = 2) -> Category:
     r"""The category that modifies `host`, through a part of at most `most` wires if it can.
 
-    >>> print(modifier(VP.over(NP), forward=False))
+    >>> print(modifier(Category(r"(S\NP)/NP"), forward=False))
     (S\NP)\(S\NP)
     """
     parts = list(_rules(host, forward))
-    part = next((part for part in parts if wires(part) <= most), parts[-1])
+    part = next((part for part in parts if part.wires <= most), parts[-1])
     return taking(part, part, forward)
 
 

@@ -4,9 +4,9 @@ from random import Random
 
 import pytest
 
-from functorial.english.annotation import Sentence
-from functorial.english.derivation import derive
 from functorial.syntax import as_parse
+from functorial.syntax.dependencies import derivation
+from functorial.syntax.dependencies.sentence import Sentence
 
 ADVERB, AUXILIARY, TRANSITIVE = "s.r n.r.r n.r s", "n.r s s.l n", "n.r s n.l"
 
@@ -47,6 +47,10 @@ RELATIONS = [
 ]
 
 
+def derive(sentence):
+    return derivation.derive(sentence, "en")
+
+
 def read(text):
     words, tags, heads, relations = zip(*(word.split("/") for word in text.split()), strict=True)
     return Sentence(words, tags, tuple(map(int, heads)), relations)
@@ -77,9 +81,9 @@ def assert_lambeq_agrees(derivation):
 
 @pytest.mark.parametrize("text", EXAMPLES)
 def test_types_follow_lambeq(text):
-    derivation = derive(read(text))
-    assert list(derivation.to_parse().types) == EXAMPLES[text]
-    assert_lambeq_agrees(derivation)
+    tree = derive(read(text))
+    assert list(tree.to_parse().types) == EXAMPLES[text]
+    assert_lambeq_agrees(tree)
 
 
 def test_every_tree_has_a_derivation_of_all_its_words_with_bounded_types():
@@ -95,11 +99,11 @@ def test_every_tree_has_a_derivation_of_all_its_words_with_bounded_types():
 def test_lambeq_agrees_on_every_rule_in_use():
     random, seen = Random(1), set()
     for _ in range(1000):
-        derivation = derive(random_sentence(random, random.randint(1, 7)))
-        uses = {(node.rule, len(node.category.type.atoms)) for node in derivation.postorder()}
+        tree = derive(random_sentence(random, random.randint(1, 7)))
+        uses = {(node.rule, len(node.category.type.atoms)) for node in tree.postorder()}
         if not uses <= seen:
             seen |= uses
-            assert_lambeq_agrees(derivation)
+            assert_lambeq_agrees(tree)
     assert {rule for rule, _ in seen} >= {"FA", "BA", "FC", "BC", "FX", "BX", "GBC", "GBX", "FTR"}
 
 
