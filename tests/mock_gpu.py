@@ -1,6 +1,7 @@
 """A device that computes on the CPU but keeps a GPU's rules, for machines that have none.
 
 Its tensors do not mix with the CPU's, except as scalars and indices, and numpy cannot read them.
+Like Apple's, it has no double precision.
 It changes torch for good, so it runs as a script: ``python mock_gpu.py PYTEST_ARGUMENTS``.
 """
 
@@ -15,6 +16,7 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 
 aten = torch.ops.aten
 INDEXING = aten.index, aten.index_put, aten.index_put_, aten._index_put_impl_
+DOUBLE = torch.float64, torch.complex128
 
 
 class Remote(torch.Tensor):
@@ -60,6 +62,9 @@ def run(op, args, kwargs):
     if device is not None:
         inner_kwargs["device"] = torch.device("cpu")
     result = op(*inner_args, **inner_kwargs)
+    stays = op._schema.is_mutable or device is None or device.type != "cpu"
+    if stays and any(getattr(x, "dtype", None) in DOUBLE for x in tree_leaves(result)):
+        raise TypeError(f"{op} gives double precision, which Apple's GPUs lack")
     if op._schema.is_mutable:
         return args[0]
     if device is not None and device.type == "cpu":

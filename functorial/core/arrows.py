@@ -2,11 +2,12 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from math import prod
-from typing import Any
+from typing import Protocol, runtime_checkable
 
 import torch
 from torch import Tensor, nn
 
+from functorial.core.diagrams import Value
 from functorial.core.hints import Hints
 from functorial.core.network import Network
 from functorial.core.plan import Ints
@@ -50,7 +51,7 @@ class Arrows(nn.Module):
         """The address of each node of a box's network, all of one length."""
         raise NotImplementedError
 
-    def tensors(self, addresses: Ints) -> tuple[Any, Ints]:
+    def tensors(self, addresses: Ints) -> tuple[Value, Ints]:
         """The tensors at these addresses, within one flat tensor, and where each starts in it."""
         raise NotImplementedError
 
@@ -84,3 +85,11 @@ class Arrows(nn.Module):
         if users:
             missing = "; ".join(f"{name!r}, used by {listing(by)}" for name, by in users.items())
             raise FunctorialError(f"ob has {listing(self.dims, 12)} but lacks {missing}")
+
+
+@runtime_checkable
+class MakesArrows(Protocol):
+    """The settings of an arrow map, such as an `EncodingNetwork`, which serve as an ``ar``."""
+
+    def arrows(self, dims: Dims) -> Arrows:
+        """A new arrow map for these dimensions."""

@@ -3,27 +3,29 @@
 from array import array
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
+from typing import NamedTuple
 
 import numpy as np
 import torch
 
-from functorial.core import ragged, scratch
+from functorial.core import scratch
 from functorial.core.arrows import Arrows
+from functorial.core.diagrams import Value
 from functorial.core.functor import entry
 from functorial.core.memory import MAX_TENSOR
-from functorial.core.network import Network, pack
-from functorial.core.plan import Ints, Plan
+from functorial.core.network import Network, leaves_of, pack, piece
+from functorial.core.plan import Ints, Plan, record
 from functorial.errors import FunctorialError
 from functorial.syntax import Box, Parse, Type
 
 
-class Piece(NamedTuple):
-    """A box's packed network, and the numbers of its tensors."""
+class _Family(NamedTuple):
+    """What the boxes of one `Arrows.family` share."""
 
-    packed: Ints
-    leaves: tuple[int, ...]
+    network: Network
+    packed: bytes
+    sizes: list[int]
+    """Of its nodes."""
 
 
 class Compiler:
@@ -38,15 +40,16 @@ class Compiler:
 
     def clear(self) -> None:
         self.arrows.forget()
-        self._plans: WeakKeyDictionary[Parse, Plan] = WeakKeyDictionary()
-        self._networks: dict[Hashable, Network] = {}
-        self._pieces: dict[Box, Piece] = {}
+        self._records: scratch.ByParse[bytes] = scratch.ByParse()
+        self._families: dict[Hashable, _Family] = {}
+        self._pieces: dict[Box, bytes] = {}
+        self._own: dict[Box, int] = {}
         self._numbers: dict[tuple[int, ...], int] = {}
         self._leaves = array("q")  # rows from number 1 on: size, whether conjugated, address
         self.bubbles: list[Box] = []
         """Those whose tensors have the numbers -1, -2 and so on."""
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type, tuple[Arrows, str, int]]:
         return Compiler, (self.arrows, self.remedy, self.known)  # a copy starts empty
 
     @contextmanager
@@ -58,74 +61,76 @@ class Compiler:
                 self.clear()
             yield
 
-    def plans(self, parses: Sequence[Parse]) -> list[Plan]:
-        known = self._plans.get
-        plans = [known(parse) or self.plan(parse) for parse in parses]
-        if max([plan.largest for plan in plans]) > MAX_TENSOR:
-            raise self.too_large(parses, f"needs a tensor of over {MAX_TENSOR:,} numbers")
-        return plans
+    def plan(self, parses: Sequence[Parse]) -> Plan:
+        """The plan of one or more diagrams."""
+        known = self._records.get
+        return Plan.joining([known(parse) or self._record(parse) for parse in parses])
 
-    def plan(self, parse: Parse) -> Plan:
+    def leaves(self, box: Box) -> Sequence[int]:
+        """The numbers of a box's tensors. A word's own is the first."""
+        return leaves_of(self._pieces.get(box) or self._piece(box))
+
+    def own_leaves(self, words: Sequence[Box]) -> Ints:
+        """The number of each word's own tensor."""
+        known = self._own.get
+        return np.array([known(box) or self._own_leaf(box) for box in words])
+
+    def _own_leaf(self, word: Box) -> int:
+        self._own[word] = self.leaves(word)[0]
+        return self._own[word]
+
+    def _record(self, parse: Parse) -> bytes:
         known = self._pieces.get
         try:
-            pieces = [known(box) or self._piece(box) for box in parse.boxes]
+            pieces = b"".join([known(box) or self._piece(box) for box in parse.boxes])
         except KeyError:
             self.arrows.check_types(parse.boxes)
             raise
         mirrored = [atom.z % 2 == 1 for atom in parse.dom.atoms + parse.cod.atoms]
-        packed = np.concatenate([piece.packed for piece in pieces] or [np.empty(0, np.int64)])
-        leaves = [leaf for piece in pieces for leaf in piece.leaves]
-        plan = self._plans[parse] = Plan.joining(packed, parse.ends, mirrored, leaves)
-        return plan
+        found = self._records[parse] = record(pieces, parse.ends, mirrored)
+        return found
 
-    def _piece(self, box: Box) -> Piece:
-        network, leaves = self._expand(box)
-        piece = self._pieces[box] = Piece(pack(network), leaves)
-        return piece
+    def _piece(self, box: Box) -> bytes:
+        if box.kind in ("word", "box", "conjugate"):
+            found = self._with_weights(box)
+        else:
+            network, leaves = self._structure(box)
+            found = piece(pack(network), leaves)
+        self._pieces[box] = found
+        return found
 
-    def _expand(self, box: Box) -> tuple[Network, tuple[int, ...]]:
+    def _with_weights(self, box: Box) -> bytes:
+        named, conjugated, numbers = entry(box), box.kind == "conjugate", self._numbers
+        family, leaves = self._family(named), []
+        for size, address in zip(family.sizes, self.arrows.addresses(named), strict=True):
+            row = (size, conjugated, *address)
+            if (number := numbers.get(row)) is None:
+                self._leaves.extend(row)
+                number = numbers[row] = len(numbers) + 1
+            leaves.append(number)
+        return piece(family.packed, leaves)
+
+    def _structure(self, box: Box) -> tuple[Network, Sequence[int]]:
+        """The network and the leaves of a spider, a bubble or a context."""
         if box.kind == "spider":
             wires = self.arrows.wires(box)
             return Network(wires[0], (), (tuple(range(len(wires[0]))),) * len(wires)), ()
         if box.kind == "bubble":
             self.bubbles.append(box)
             return self.arrows.dense(box), (-len(self.bubbles),)
-        if box.kind == "context":
-            word = Box(box.name, Type.of(box.legs[:-1]))
-            (dims, (own, *nodes), legs), (_, *numbers) = self._expand(word)
-            return Network(dims, tuple(nodes), (*legs, own)), tuple(numbers)
-        network = self.network(box)
-        leaves = []
-        for node, address in enumerate(self.arrows.addresses(entry(box))):
-            row = min(network.size(node), 2**62), box.kind == "conjugate", *address
-            if row not in self._numbers:
-                self._numbers[row] = len(self._numbers) + 1
-                self._leaves.extend(row)
-            leaves.append(self._numbers[row])
-        return network, tuple(leaves)
+        word = Box(box.name, Type.of(box.legs[:-1]))
+        dims, (own, *nodes), legs = self._family(word).network
+        return Network(dims, tuple(nodes), (*legs, own)), self.leaves(word)[1:]
 
-    def network(self, box: Box) -> Network:
+    def _family(self, box: Box) -> _Family:
         key = self.arrows.family(box)
-        if key not in self._networks:
-            self._networks[key] = self.arrows.network(entry(box))
-        return self._networks[key]
+        if (family := self._families.get(key)) is None:
+            network = self.arrows.network(box)
+            sizes = [min(network.size(node), 2**62) for node in range(len(network.nodes))]
+            family = self._families[key] = _Family(network, pack(network), sizes)
+        return family
 
-    def own_leaves(self, words: Sequence[Box]) -> Ints:
-        """The number of each word's own tensor."""
-        known = self._pieces.get
-        return np.array([(known(box) or self._piece(box)).leaves[0] for box in words])
-
-    def leaves_of(
-        self, parses: Sequence[Parse], plans: Sequence[Plan], rows: Ints, positions: Ints
-    ) -> Ints:
-        """Where the own tensors of the boxes at these positions are among the plans' leaves."""
-        counts = np.array([len(self._pieces[box].leaves) for p in parses for box in p.boxes])
-        first_box = ragged.starts(np.array([len(parse.boxes) for parse in parses]))[rows]
-        first_leaf = ragged.starts(np.array([len(plan.leaves) for plan in plans]))[rows]
-        before = ragged.starts(counts)
-        return first_leaf + before[first_box + positions] - before[first_box]
-
-    def tensors(self, numbers: Ints) -> tuple[Any, Ints, Ints]:
+    def tensors(self, numbers: Ints) -> tuple[Value, Ints, Ints]:
         """The arrow map's tensors with these numbers within one flat tensor, their starts in it,
         and their sizes."""
         if not len(numbers):
@@ -139,8 +144,8 @@ class Compiler:
 
     def too_large(self, parses: Sequence[Parse], problem: str) -> FunctorialError:
         """The error for a batch that does not fit, which names its most costly word."""
-        parse = max(parses, key=lambda parse: self._plans[parse].memory)
-        total, plan = sum(self._plans[parse].memory for parse in parses), self._plans[parse]
+        parse = max(parses, key=lambda parse: self.plan([parse]).memory)
+        total, plan = self.plan(parses).memory, self.plan([parse])
         if plan.largest <= MAX_TENSOR and plan.memory < total / 10:
             return FunctorialError(f"a batch of {len(parses):,} {problem}; use smaller batches")
         if plan.largest < plan.memory / 1000:
@@ -149,8 +154,9 @@ class Compiler:
         return FunctorialError(f"{parse!r} {problem}. Its widest box is {box}; {self.remedy}")
 
 
-def join(parts: Sequence[Any]) -> Any:
+def join(parts: Sequence[Value]) -> Value:
     """Flat tensors end to end; as objects, if any holds symbols."""
-    if all(map(torch.is_tensor, parts)):
-        return torch.cat(list(parts))
+    tensors = [part for part in parts if isinstance(part, torch.Tensor)]
+    if len(tensors) == len(parts):
+        return torch.cat(tensors)
     return np.array([entry for part in parts for entry in part.tolist()], dtype=object)

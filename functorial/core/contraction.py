@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import torch
@@ -11,6 +11,8 @@ from torch import Tensor, nn
 from functorial.core import ragged
 from functorial.core.arrows import Arrows
 from functorial.core.compiler import Compiler, join
+from functorial.core.diagrams import Diagram, Diagrams, Value
+from functorial.core.edits import Edits
 from functorial.core.embedding import Embedding
 from functorial.core.execution import choose_executor, execute
 from functorial.core.filler import LEAST_LENGTH, ContextFiller
@@ -18,7 +20,7 @@ from functorial.core.functor import Functor, as_batch
 from functorial.core.holes import Filler
 from functorial.core.interpreter import NUMBERS, Semiring, interpret
 from functorial.core.meanings import Meanings, TensorMeanings
-from functorial.core.memory import shortfall
+from functorial.core.memory import MAX_TENSOR, shortfall, widest_float
 from functorial.core.plan import ONE, Ints, Plan
 from functorial.core.program import Program
 from functorial.errors import FunctorialError, brief, check_count, listing
@@ -32,6 +34,24 @@ class Scaled(NamedTuple):
     log_scale: Tensor
 
 
+class _Inputs(NamedTuple):
+    """The distinct tensors that a batch starts from."""
+
+    flat: Value
+    starts: Ints
+    """Where each is in ``flat``."""
+    sizes: Ints
+    places: Ints
+    """[leaves]: which of them each leaf is."""
+
+    @property
+    def numbers(self) -> Tensor:
+        """``flat``, for a job that symbols cannot do."""
+        if not isinstance(self.flat, Tensor):
+            raise FunctorialError("this needs tensors of numbers, but some values are symbols")
+        return self.flat
+
+
 class NetworkFunctor(Functor):
     """A functor that sends types to dimensions and boxes to tensors, through its ``ar``."""
 
@@ -39,7 +59,7 @@ class NetworkFunctor(Functor):
     """What to do about a word that is too large."""
     semiring: Semiring = NUMBERS
 
-    def __init__(self, arrows: Arrows, **settings: Any) -> None:
+    def __init__(self, arrows: Arrows, **settings: object) -> None:
         super().__init__(**settings)
         self.ar, self.hints = arrows, arrows.hints
         self._compiler = Compiler(arrows, self.remedy)
@@ -52,27 +72,55 @@ class NetworkFunctor(Functor):
         self._compiler.known += len(boxes)
         self._compiler.clear()
 
-    def forward(self, diagrams: Any) -> Any:
+    def forward(self, diagrams: Diagrams) -> Value:
         """The value of a diagram, with an axis for each open wire; for several, batch first.
 
         Raises where the number type cannot hold it; `scaled` always can.
         """
         parses, single = as_batch(diagrams)
         values, exponents = self._evaluate(parses)
-        if exponents.any():
+        if isinstance(values, Tensor) and exponents.any():
             values = _unscale(values, exponents, parses)
         return values[0] if single else values
 
-    def scaled(self, diagrams: Any) -> Scaled:
+    def scaled(self, diagrams: Diagrams) -> Scaled:
         """The same values in a form that is exact at any length."""
         parses, single = as_batch(diagrams)
         values, exponents = self._evaluate(parses)
-        log_scale = self._log(exponents)
+        values, log_scale = cast(Tensor, values), self._log(exponents)
         return Scaled(values[0], log_scale[0]) if single else Scaled(values, log_scale)
 
     def read(self, parses: Sequence[Parse]) -> Meanings:
         values, log_scale = self.scaled(parses)
         return TensorMeanings(values.reshape(len(values), -1), log_scale)
+
+    def read_edits(self, edits: Edits) -> Meanings:
+        """Contract the original once, and for each edit only the steps that its words reach."""
+        original, changes = edits.original, edits.changed_boxes()
+        if original.is_bubble:
+            return self.read(edits.parses)
+        old = [original.boxes[place] for _, place in changes]
+        new = [edits.parses[row].boxes[place] for row, place in changes]
+        with self._compiler.held():
+            plan = self._checked_plan([original])
+            rewired = list(map(self.ar.family, old)) != list(map(self.ar.family, new))
+            if rewired or self.semiring != NUMBERS:
+                return self.read(edits.parses)
+            blocks = [self._compiler.leaves(box) for box in new]
+            inputs = self._inputs(np.concatenate([plan.leaves, *blocks]))
+        rows, places = np.array(changes, np.int64).reshape(-1, 2).T
+        counts = np.array([len(block) for block in blocks], np.int64)
+        kept, changed = np.split(inputs.places, [len(plan.leaves)])
+        program = Program.of(plan, kept, inputs.sizes).edited(
+            len(edits.parses),
+            rows.repeat(counts),
+            ragged.ranges(plan.firsts[places], counts),
+            changed,
+        )
+        if problem := shortfall(program.sizes.sum(), self.dtype.itemsize, self.device):
+            raise FunctorialError(f"reading the edits of {original!r} {problem}")
+        values, exponents = self._execute(program, plan, inputs.numbers, inputs.starts)
+        return TensorMeanings(values.view(len(edits.parses), -1), self._log(exponents))
 
     def log_squares(self, parses: Sequence[Parse]) -> Tensor:
         """The logarithms of the squared moduli of each flat value: what the Born rule needs."""
@@ -85,7 +133,7 @@ class NetworkFunctor(Functor):
         length = max(LEAST_LENGTH, getattr(self.ar, "rank", 0) ** 0.5 / 2)
         return ContextFiller(int(self.plan(example).sizes[-1]), length)
 
-    def word(self, name: str, type: str | None = None) -> Any:
+    def word(self, name: str, type: str | None = None) -> Value:
         """A word's tensor, with an axis for each wire. A word with one type needs none given."""
         return self(Parse([name], [self._typed(name, type).cod]))
 
@@ -97,14 +145,14 @@ class NetworkFunctor(Functor):
             type = types[0]
         return Box.word(name, type)
 
-    def plan(self, diagram: Any) -> Plan:
+    def plan(self, diagram: Diagram) -> Plan:
         """How a diagram will be contracted, and at what cost."""
         with self._compiler.held():
-            return self._compiler.plan(as_batch(diagram)[0][0])
+            return self._compiler.plan(as_batch(diagram)[0][:1])
 
     def contexts(
         self,
-        diagrams: Any,
+        diagrams: Diagrams,
         holes: Sequence[tuple[int, int]] | None = None,
         effect: Tensor | None = None,
     ) -> dict[Type, tuple[Ints, Scaled]]:
@@ -132,17 +180,23 @@ class NetworkFunctor(Functor):
             return {}
         rows, positions = np.array(holes)[np.concatenate(list(groups.values()))].T
         with self._compiler.held():
-            plans, program, inputs, starts = self._load(parses, spare=len(parses))
-            leaves = self._compiler.leaves_of(parses, plans, rows, positions)
+            plan = self._checked_plan(parses, copies=2)
+            inputs = self._inputs(plan.leaves)
+        first_boxes = ragged.starts(np.array([len(parse.boxes) for parse in parses]))
 
-        size = math.prod(plans[0].shape)
-        effect = inputs.new_ones(size) if effect is None else effect
+        size = math.prod(plan.shape)
+        effect = inputs.numbers.new_ones(size) if effect is None else effect
         if effect.numel() not in (size, size * len(parses)):
             raise FunctorialError(f"an effect of shape {effect.shape} cannot close {parses[0]!r}")
-        starts = np.concatenate([starts, len(inputs) + size * np.arange(len(parses))])
-        inputs = torch.cat([inputs, effect.reshape(-1, size).expand(len(parses), size).flatten()])
-        program = program.outward(program.inputs - len(parses) + np.arange(len(parses)), leaves)
-        values, exponents = self._execute(program, plans, inputs, starts)
+        each = np.arange(len(parses))  # each diagram's effect is one more input
+        effects = effect.reshape(-1, size).expand(len(parses), size).flatten()
+        starts = np.concatenate([inputs.starts, len(inputs.flat) + size * each])
+        program = Program.of(plan, inputs.places, np.append(inputs.sizes, [size] * len(parses)))
+        program = program.outward(
+            effects=len(inputs.sizes) + each, holes=plan.firsts[first_boxes[rows] + positions]
+        )
+        flat = torch.cat([inputs.numbers, effects])
+        values, exponents = self._execute(program, plan, flat, starts)
         counts = [len(group) for group in groups.values()]
         sizes = np.add.reduceat(program.sizes[program.results], ragged.starts(np.array(counts)))
         parts = values.split(sizes.tolist()), self._log(exponents).split(counts)
@@ -154,14 +208,15 @@ class NetworkFunctor(Functor):
     def rows(self, words: Sequence[Sequence[Box]]) -> list[Tensor]:
         """For each list of words of one type, the matrix whose rows are their own tensors."""
         with self._compiler.held():
-            numbers = [self._compiler.own_leaves(boxes) for boxes in words]
-            distinct, leaves = ragged.distinct(np.concatenate(numbers))
-            inputs, starts, sizes = self._compiler.tensors(distinct)
-        starts, sizes, counts = starts[leaves], sizes[leaves], list(map(len, numbers))
-        block = int(np.gcd.reduce([len(inputs), *np.gcd.reduce([starts, sizes], axis=1)]))
+            own = self._compiler.own_leaves([box for boxes in words for box in boxes])
+            inputs = self._inputs(own)
+        flat, counts = inputs.numbers, list(map(len, words))
+        starts, sizes = inputs.starts[inputs.places], inputs.sizes[inputs.places]
+        # The tensors are gathered in the largest blocks that they are all made of.
+        block = int(np.gcd.reduce([len(flat), *np.gcd.reduce([starts, sizes], axis=1)]))
         picked = torch.as_tensor(ragged.ranges(starts // block, sizes // block), device=self.device)
         totals = np.add.reduceat(sizes, ragged.starts(np.array(counts)))
-        parts = inputs.view(-1, block).index_select(0, picked).flatten().split(totals.tolist())
+        parts = flat.view(-1, block).index_select(0, picked).flatten().split(totals.tolist())
         return [part.view(count, -1) for part, count in zip(parts, counts, strict=True)]
 
     @torch.no_grad()
@@ -178,77 +233,77 @@ class NetworkFunctor(Functor):
         ranked = sorted(zip(others, cosines, strict=True), key=lambda pair: -pair[1])
         return [(other.name, cosine) for other, cosine in ranked[: check_count("k", k)]]
 
-    def _evaluate(self, parses: list[Parse]) -> tuple[Any, Ints]:
+    def _evaluate(self, parses: list[Parse]) -> tuple[Value, Ints]:
+        """The values, batch first, and the power of two to multiply each by."""
         unscaled = np.zeros(len(parses), np.int64)
         if not parses:
             return self._like.new_zeros(0), unscaled
         if len(parses) == 1 and parses[0].is_bubble:  # its wires need no dimensions
             return self._bubble(parses[0].boxes[0])[None], unscaled
         with self._compiler.held():
-            plans, program, inputs, starts = self._load(parses)
-        if self.semiring != NUMBERS or not isinstance(inputs, Tensor):
-            return self._interpret(plans, program, inputs, starts), unscaled
-        values, exponents = self._execute(program, plans, inputs, starts)
-        return values.view(len(plans), *plans[0].shape), exponents
+            plan = self._checked_plan(parses)
+            inputs = self._inputs(plan.leaves)
+            if self.semiring != NUMBERS or not isinstance(inputs.flat, Tensor):
+                return self._interpret(parses, inputs), unscaled
+        program = Program.of(plan, inputs.places, inputs.sizes)
+        values, exponents = self._execute(program, plan, inputs.flat, inputs.starts)
+        return values.view(len(parses), *plan.shape), exponents
 
-    def _bubble(self, box: Box) -> Any:
+    def _checked_plan(self, parses: Sequence[Parse], copies: int = 1) -> Plan:
+        """The plan of a batch that this functor can read, with room for so many copies of it."""
+        _check_alike(parses)
+        for embedding in self._embeddings:
+            embedding.check_language(parses)
+        plan = self._compiler.plan(parses)
+        problem = shortfall(copies * plan.memory, self.dtype.itemsize, self.device)
+        if plan.largest > MAX_TENSOR:
+            problem = f"needs a tensor of over {MAX_TENSOR:,} numbers"
+        if problem:
+            raise self._compiler.too_large(parses, problem)
+        return plan
+
+    def _inputs(self, leaves: Ints) -> _Inputs:
+        """The tensors that the compiler gave these numbers."""
+        numbers, places = ragged.distinct(leaves)
+        weighted = numbers > ONE
+        flat, own_starts, own_sizes = self._compiler.tensors(numbers[weighted])
+        if weighted.all():
+            return _Inputs(flat, own_starts, own_sizes, places)
+        others = [self._unweighted(number) for number in numbers[~weighted]]
+        starts, sizes = np.empty((2, len(numbers)), np.int64)
+        starts[weighted], sizes[weighted] = own_starts, own_sizes
+        sizes[~weighted] = [len(other) for other in others]
+        starts[~weighted] = len(flat) + ragged.starts(sizes[~weighted])
+        return _Inputs(join([flat, *others]), starts, sizes, places)
+
+    def _unweighted(self, number: int) -> Value:
+        """The flat tensor of `ONE` or of a bubble."""
+        if number == ONE:
+            return torch.tensor([self.semiring.one], device=self.device)
+        box = self._compiler.bubbles[~number]
+        flat, shape = self._bubble(box).reshape(-1), self.ar.shape(box)
+        if len(flat) != math.prod(shape):
+            raise FunctorialError(f"the bubble {box} gives {len(flat)} numbers, not {shape}")
+        return flat
+
+    def _bubble(self, box: Box) -> Value:
         assert box.inside
         diagram, function = box.inside
         return function(self(diagram))
 
-    def _inputs(self, numbers: Ints) -> tuple[Any, Ints, Ints]:
-        """The tensors that a batch starts from, as `Compiler.tensors` gives them."""
-        plain = numbers > ONE
-        inputs, starts, sizes = self._compiler.tensors(numbers[plain])
-        if plain.all():
-            return inputs, starts, sizes
-        extras = [torch.tensor([self.semiring.one], device=self.device)] * len(numbers[~plain])
-        for i, number in enumerate(numbers[~plain]):
-            if number != ONE:
-                box = self._compiler.bubbles[~number]
-                extras[i] = self._bubble(box).reshape(-1)
-                if len(extras[i]) != math.prod(shape := self.ar.shape(box)):
-                    raise FunctorialError(
-                        f"the bubble {box} gives {len(extras[i])} numbers, not {shape}"
-                    )
-        more = np.array(list(map(len, extras)))
-        table = np.empty((2, len(numbers)), np.int64)
-        table[:, plain], table[:, ~plain] = (
-            (starts, sizes),
-            (len(inputs) + ragged.starts(more), more),
-        )
-        return join([inputs, *extras]), table[0], table[1]
+    @staticmethod
+    def _execute(program: Program, plan: Plan, flat: Tensor, starts: Ints) -> tuple[Tensor, Ints]:
+        executor = choose_executor(flat, plan.multiplications / len(plan.steps))
+        return execute(program, flat, starts, executor)
 
-    def _load(self, parses: list[Parse], spare: int = 0) -> tuple[list[Plan], Program, Any, Ints]:
-        """A batch's plans and program, with ``spare`` inputs of a result's size at the end, and
-        its other inputs and their starts."""
-        _check_alike(parses)
-        for embedding in self._embeddings:
-            embedding.check_language(parses)
-        plans = self._compiler.plans(parses)
-        numbers = sum([plan.memory for plan in plans]) * (2 if spare else 1)
-        if problem := shortfall(numbers, self.dtype.itemsize, self.device):
-            raise self._compiler.too_large(parses, problem)
-        distinct, leaves = ragged.distinct(
-            np.concatenate([plan.leaves for plan in plans], dtype=np.int64)
-        )
-        inputs, starts, sizes = self._inputs(distinct)
-        sizes = np.concatenate([sizes, plans[0].sizes[-1:].repeat(spare)])
-        return plans, Program.of(plans, leaves, sizes), inputs, starts
-
-    def _execute(
-        self, program: Program, plans: list[Plan], inputs: Tensor, starts: Ints
-    ) -> tuple[Tensor, Ints]:
-        work = sum([plan.multiplications for plan in plans]) / len(program.operands)
-        return execute(program, inputs, starts, choose_executor(inputs, work))
-
-    def _interpret(self, plans: list[Plan], program: Program, inputs: Any, starts: Ints) -> Any:
-        leaves = (inputs[start:] for start in starts[program.operands.ravel()[program.uses]])
+    def _interpret(self, parses: Sequence[Parse], inputs: _Inputs) -> Value:
+        leaves = (inputs.flat[start:] for start in inputs.starts[inputs.places])
+        plans = [self._compiler.plan([parse]) for parse in parses]
         values = [interpret(p, [next(leaves) for _ in p.leaves], self.semiring) for p in plans]
-        return torch.stack(values) if torch.is_tensor(inputs) else np.stack(values)
+        return join([value.reshape(-1) for value in values]).reshape(len(plans), *plans[0].shape)
 
     def _log(self, exponents: Ints) -> Tensor:
-        dtype = torch.float32 if self.device.type == "mps" else torch.float64
+        dtype = widest_float(self.device)
         return torch.as_tensor(exponents * math.log(2), dtype=dtype, device=self.device)
 
 

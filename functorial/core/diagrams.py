@@ -1,7 +1,7 @@
 """The types of what functors take and give."""
 
-from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, TypeAlias
+from collections.abc import Hashable, Iterable, Mapping
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,5 +21,7 @@ Diagram: TypeAlias = """(
 """Anything that `as_parse` takes."""
 Diagrams: TypeAlias = "Diagram | Iterable[Diagram]"
 """One, or a batch."""
+BasicType = TypeVar("BasicType", bound=Hashable)
+"""A name such as "n", or one of DisCoPy's or lambeq's types."""
 Value: TypeAlias = Tensor | NDArray[np.object_]
 """A tensor of numbers, or an array of symbols such as sympy's."""

@@ -6,6 +6,7 @@ from typing import Any, Self, TypeVar
 
 from torch import nn
 
+from functorial.core.edits import Edits
 from functorial.core.hints import Hints
 from functorial.core.holes import Filler, Fills
 from functorial.core.meanings import Meanings
@@ -37,6 +38,19 @@ class Functor(Configurable):
     def read(self, parses: Sequence[Parse]) -> Meanings:
         """The meanings of one or more parses. This is the one way in which tasks evaluate."""
         raise NotImplementedError(f"{type(self).__name__} needs a method `read`")
+
+    def read_edits(self, edits: Edits) -> Meanings:
+        """The meanings of many copies of one text, each with a few words changed.
+
+        A functor that can reuse the unchanged parts overrides this, which makes `explain` fast.
+        """
+        return self.read(edits.parses)
+
+    def __init_subclass__(cls) -> None:
+        """A shortcut for one way to `read` is not inherited by a class that reads in another."""
+        super().__init_subclass__()
+        if "read" in vars(cls) and "read_edits" not in vars(cls):
+            cls.read_edits = Functor.read_edits  # type: ignore[method-assign]
 
     def grow(self, boxes: Sequence[Box]) -> None:
         """Add the weights of new boxes. `extend` calls this, and so does loading."""

@@ -27,6 +27,11 @@ def shortfall(numbers: float, itemsize: int, device: torch.device) -> str:
     return f"needs {needed / 1e9:,.3g} GB, and {free / 1e9:.3g} GB is free" if needed > free else ""
 
 
+def widest_float(device: torch.device) -> torch.dtype:
+    """Double precision, on the devices that are sure to have it. Apple's GPUs do not."""
+    return torch.float64 if device.type in ("cpu", "cuda") else torch.float32
+
+
 def free_bytes(device: torch.device) -> float:
     """What this process may still allocate on a device."""
     if device.type == "cuda":

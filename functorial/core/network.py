@@ -4,18 +4,21 @@ A network is an einsum: each tensor lists its indices, and any number of tensors
 So cups, caps, swaps and spiders disappear into the naming of indices, and cost nothing.
 """
 
+from array import array
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import chain
 from math import prod
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
+from numpy.typing import NDArray
 
 from functorial.jit import kernel
 
 Indices = tuple[int, ...]
+Ints = NDArray[np.integer]
 
 
 class Network(NamedTuple):
@@ -48,43 +51,63 @@ class Network(NamedTuple):
 
 
 @lru_cache(maxsize=1 << 14)
-def pack(network: Network) -> Any:
-    """A network as one array: its three counts, its dimensions, and then each node and each leg,
-    as a number of indices followed by them.
+def pack(network: Network) -> bytes:
+    """A network as 64-bit numbers: its three counts, its dimensions, and then each node and each
+    leg, as a number of indices followed by them.
 
-    >>> pack(Network.dense([(5,), (7,)])).tolist()
+    >>> array("q", pack(Network.dense([(5,), (7,)]))).tolist()
     [2, 1, 2, 5, 7, 2, 0, 1, 1, 0, 1, 1]
     """
     rows = ((len(row), *row) for row in network.nodes + network.legs)
-    return np.array([*map(len, network), *network.dims, *chain(*rows)], np.int64)
+    return array("q", [*map(len, network), *network.dims, *chain(*rows)]).tobytes()
+
+
+def piece(packed: bytes, leaves: Sequence[int]) -> bytes:
+    """What a box adds to a diagram: its packed network, then a number for each node."""
+    return packed + array("q", leaves).tobytes()
+
+
+def leaves_of(piece: bytes) -> "array[int]":
+    """The numbers of a piece's tensors."""
+    numbers = array("q", piece)
+    return numbers[len(numbers) - numbers[1] :]
 
 
 @kernel
-def lower(pieces: Any, ends: Any, mirrored: Any) -> tuple[Any, Any, Any]:
-    """The network of a diagram, from its boxes' packed networks, end to end, and its ``ends``.
+def lower(pieces: Ints, ends: Ints, mirrored: bytes) -> tuple[Ints, Ints, Ints, Ints, Ints]:
+    """The network of a diagram, from its boxes' pieces, end to end, and its ``ends``.
 
     A piece's legs list a compound wire's indices in the order of the basic type, so a cup joins
     them one to one. ``mirrored`` says which open wires are adjoints, whose order is reversed.
-    Returns ``dims, bounds, indices``: each node in turn and then each open wire has the indices
-    between two neighbouring bounds.
+    Returns ``dims, bounds, indices, leaves, firsts``: each node in turn and then each open wire has
+    the indices between two neighbouring bounds; each node has a leaf, and each box a first node.
     """
     dims = np.empty(len(pieces), np.int64)
+    leaves, firsts = np.empty(len(pieces), np.int32), np.empty(len(pieces), np.int32)
     # A row is where a node's or a leg's indices start in ``pieces``, their number, and an offset.
-    nodes, legs = [(0, 0, 0)][:0], [(0, 0, 0)][:0]
-    at = count = 0
+    nodes, legs = np.empty((len(pieces), 3), np.int64), np.empty((len(ends), 3), np.int64)
+    at = count = boxes = stored = wires = 0
     while at < len(pieces):
         own_dims, own_nodes, own_legs = pieces[at], pieces[at + 1], pieces[at + 2]
         for i in range(own_dims):
             dims[count + i] = pieces[at + 3 + i]
         at += 3 + own_dims
-        for row in range(own_nodes + own_legs):
-            (nodes if row < own_nodes else legs).append((at + 1, pieces[at], count))
+        for row in range(stored, stored + own_nodes):
+            nodes[row, 0], nodes[row, 1], nodes[row, 2] = at + 1, pieces[at], count
             at += 1 + pieces[at]
-        count += own_dims
+        for row in range(wires, wires + own_legs):
+            legs[row, 0], legs[row, 1], legs[row, 2] = at + 1, pieces[at], count
+            at += 1 + pieces[at]
+        for i in range(own_nodes):
+            leaves[stored + i] = pieces[at + i]
+        firsts[boxes] = stored
+        at, count, boxes = at + own_nodes, count + own_dims, boxes + 1
+        stored, wires = stored + own_nodes, wires + own_legs
 
     parent = np.arange(count)
     for cup in range(len(mirrored), len(ends), 2):
-        (this, width, offset), (that, _, other_offset) = legs[ends[cup]], legs[ends[cup + 1]]
+        this, width, offset = _row(legs, ends[cup])
+        that, _, other_offset = _row(legs, ends[cup + 1])
         for i in range(width):
             root = _find(offset + pieces[this + i], parent)
             parent[_find(other_offset + pieces[that + i], parent)] = root
@@ -94,20 +117,25 @@ def lower(pieces: Any, ends: Any, mirrored: Any) -> tuple[Any, Any, Any]:
             numbers[_find(index, parent)], dims[distinct] = distinct, dims[index]
             distinct += 1
 
-    bounds = np.zeros(len(nodes) + len(mirrored) + 1, np.int64)
+    bounds = np.zeros(stored + len(mirrored) + 1, np.int64)
     indices = np.empty(len(pieces), np.int64)
     for row in range(len(bounds) - 1):
-        wire = row - len(nodes)
-        start, width, offset = nodes[row] if wire < 0 else legs[ends[wire]]
+        wire = row - stored
+        start, width, offset = _row(nodes, row) if wire < 0 else _row(legs, ends[wire])
         for i in range(width):
             place = start + (width - 1 - i if wire >= 0 and mirrored[wire] else i)
             indices[bounds[row] + i] = numbers[_find(offset + pieces[place], parent)]
         bounds[row + 1] = bounds[row] + width
-    return dims[:distinct], bounds, indices[: bounds[-1]]
+    return dims[:distinct], bounds, indices[: bounds[-1]], leaves[:stored], firsts[:boxes]
 
 
 @njit(inline="always")
-def _find(index: int, parent: Any) -> int:
+def _row(table: Ints, row: int) -> tuple[int, int, int]:
+    return table[row, 0], table[row, 1], table[row, 2]
+
+
+@njit(inline="always")
+def _find(index: int, parent: Ints) -> int:
     """The index that stands for all those that are joined to this one."""
     while parent[index] != index:
         parent[index] = parent[parent[index]]

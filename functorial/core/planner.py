@@ -9,24 +9,30 @@ length, and how far one turn moves ``k``, ``i`` and ``j``. So it sums if it leav
 """
 
 from heapq import heappop, heappush
-from typing import Any
 
 import numpy as np
 from numba import njit
 
+from functorial.core.network import Ints
 from functorial.jit import kernel
 
 PARTNERS = 6  # how many other holders of an index a tensor is tried with; a spider has thousands
 USED = -1
+LARGEST = 2.0**31 - 1  # stands for any larger size, which is refused before it is used
+Costs = tuple[float, float, float]
+"""Multiplications, the numbers in memory, and those in the largest tensor."""
+helper = njit(_nrt=False, forceinline=True)
 
 
 @kernel
-def plan_steps(dims: Any, bounds: Any, indices: Any, stored: int) -> tuple[Any, ...]:
+def plan_steps(
+    dims: Ints, bounds: Ints, indices: Ints, stored: int
+) -> tuple[Ints, Ints, Ints, Ints, Costs]:
     """Plan a network in the form that `lower` gives, with ``stored`` nodes.
 
     The leaves are those nodes and then some tensors of ones, each held as a single number: a
     vector on each index that no node has, and scalars until there are two leaves. Step ``s`` makes
-    the next tensor after the leaves. Returns the fields of a `Plan`, from ``steps`` on.
+    the next tensor after the leaves. Returns the steps, loops, sizes, shape and costs of a `Plan`.
     """
     # A list for each tensor would take longer to allocate than the planning does, so the distinct
     # indices of tensor t are ``pool[ends[t]:ends[t + 1]]``.
@@ -51,21 +57,26 @@ def plan_steps(dims: Any, bounds: Any, indices: Any, stored: int) -> tuple[Any, 
     for index in loop[: _add_distinct(output, loop, 0, 0)]:
         needs[index] += 1
 
-    latest = np.full(len(dims), -1)  # by index: its latest row in holders
-    holders = [(0, 0)][:0]  # a tensor with that index, and the row of the one before it
+    latest = np.full(len(dims), -1)  # by index: its latest position in pool
+    # By position in pool: its tensor, and the previous position with the same index.
+    holders = np.empty((len(pool), 2), np.int64)
     depth, partners = np.zeros(2 * leaves, np.int64), np.empty(PARTNERS, np.int64)
+    priced = np.full(2 * leaves, -1)  # by tensor: the last one that it was tried with
     heap = [(0.0, 0.0, 0.0, 0, 0, 0)][:0]
-    steps, sizes = np.empty((leaves - 1, 4), np.int32), np.empty(leaves - 1, np.int64)
+    steps, sizes = np.empty((leaves - 1, 4), np.int32), np.empty(leaves - 1, np.int32)
     loops = [(0, 0, 0, 0)][:0]
     offered = oldest = 0
     for step in range(leaves - 1):
         made = leaves + step
         for new in range(offered, made):
             own = pool[ends[new] : ends[new + 1]]
-            for index in own:
-                holders.append((new, latest[index]))
-                latest[index] = len(holders) - 1
-                for other in partners[: _find_partners(partners, holders, depth)]:
+            for row in range(ends[new], ends[new + 1]):
+                holders[row, 0], holders[row, 1], latest[pool[row]] = new, latest[pool[row]], row
+                for partner in range(_find_partners(partners, holders, row, depth)):
+                    other = partners[partner]
+                    if priced[other] == new:
+                        continue
+                    priced[other] = new
                     theirs = pool[ends[other] : ends[other + 1]]
                     size, cost, larger = _price(own, theirs, needs, dims)
                     growth = size if size > larger else 0.0
@@ -94,7 +105,7 @@ def plan_steps(dims: Any, bounds: Any, indices: Any, stored: int) -> tuple[Any, 
                 loop[width], width = index, width + 1
         nest = loop[: _add_distinct(y, loop, width, width)]
         if ends[made] + len(nest) > len(pool):
-            pool = np.concatenate((pool, pool))
+            pool, holders = np.concatenate((pool, pool)), np.concatenate((holders, holders))
         ends[made + 1] = ends[made]
         for index in nest:
             if needs[index] > 1:
@@ -110,29 +121,29 @@ def plan_steps(dims: Any, bounds: Any, indices: Any, stored: int) -> tuple[Any, 
         steps[step, 0], steps[step, 1], steps[step, 2] = a, b, depth[made]
         steps[step, 3] = _add_loops(loops, nest, result, x, y, dims)
         size = _size(result, dims)
-        sizes[step], memory, largest = min(size, 2.0**62), memory + size, max(largest, size)
+        sizes[step], memory, largest = min(size, LARGEST), memory + size, max(largest, size)
         multiplications += _size(nest, dims)
 
-    table, shape = np.empty((len(loops), 4), np.int32), np.empty(len(bounds) - stored - 1, np.int64)
+    table, shape = np.empty((len(loops), 4), np.int32), np.empty(len(bounds) - stored - 1, np.int32)
     for row in range(len(loops)):
         table[row, 0], table[row, 1], table[row, 2], table[row, 3] = loops[row]
     for wire in range(len(shape)):
         shape[wire] = min(
-            _size(indices[bounds[stored + wire] : bounds[stored + wire + 1]], dims), 2.0**62
+            _size(indices[bounds[stored + wire] : bounds[stored + wire + 1]], dims), LARGEST
         )
-    return steps, table, sizes, shape, multiplications, memory, largest
+    return steps, table, sizes, shape, (multiplications, memory, largest)
 
 
-@njit
-def _has(indices: Any, index: int) -> bool:
+@helper
+def _has(indices: Ints, index: int) -> bool:
     found = False
     for other in indices:
         found |= other == index
     return found
 
 
-@njit
-def _add_distinct(indices: Any, to: Any, start: int, stop: int) -> int:
+@helper
+def _add_distinct(indices: Ints, to: Ints, start: int, stop: int) -> int:
     """Extend ``to[start:stop]`` with the indices that it lacks, and return its new stop."""
     for index in indices:
         if not _has(to[start:stop], index):
@@ -140,29 +151,29 @@ def _add_distinct(indices: Any, to: Any, start: int, stop: int) -> int:
     return stop
 
 
-@njit
-def _size(indices: Any, dims: Any) -> float:
+@helper
+def _size(indices: Ints, dims: Ints) -> float:
     size = 1.0
     for index in indices:
         size *= dims[index]
     return size
 
 
-@njit
-def _find_partners(partners: Any, holders: list[tuple[int, int]], depth: Any) -> int:
-    """Fill in the unused holders before the last one, and count them. Used ones drop out."""
-    row, count = len(holders) - 1, 0
-    while count < PARTNERS and holders[row][1] >= 0:
-        tensor, before = holders[row]
-        if depth[holders[before][0]] == USED:
-            holders[row] = tensor, holders[before][1]
+@helper
+def _find_partners(partners: Ints, holders: Ints, row: int, depth: Ints) -> int:
+    """Fill in the unused holders before that of ``row``, and count them. Used ones drop out."""
+    count = 0
+    while count < PARTNERS and holders[row, 1] >= 0:
+        before = holders[row, 1]
+        if depth[holders[before, 0]] == USED:
+            holders[row, 1] = holders[before, 1]
         else:
-            partners[count], row, count = holders[before][0], before, count + 1
+            partners[count], row, count = holders[before, 0], before, count + 1
     return count
 
 
-@njit
-def _price(a: Any, b: Any, needs: Any, dims: Any) -> tuple[float, float, float]:
+@helper
+def _price(a: Ints, b: Ints, needs: Ints, dims: Ints) -> tuple[float, float, float]:
     """The size of the product of two tensors, its multiplications, and the larger one's size."""
     size = cost = 1.0
     for index in a:
@@ -175,8 +186,8 @@ def _price(a: Any, b: Any, needs: Any, dims: Any) -> tuple[float, float, float]:
     return size, cost, max(_size(a, dims), _size(b, dims))
 
 
-@njit
-def _stride(index: int, layout: Any, dims: Any) -> int:
+@helper
+def _stride(index: int, layout: Ints, dims: Ints) -> int:
     """How far an index moves through a tensor: along its diagonal, if it occurs twice."""
     stride = 0
     for other in layout:
@@ -184,8 +195,10 @@ def _stride(index: int, layout: Any, dims: Any) -> int:
     return stride
 
 
-@njit
-def _add_loops(loops: list[Any], nest: Any, out: Any, a: Any, b: Any, dims: Any) -> int:
+@njit(forceinline=True)
+def _add_loops(
+    loops: list[tuple[int, int, int, int]], nest: Ints, out: Ints, a: Ints, b: Ints, dims: Ints
+) -> int:
     """Append a step's loops, fusing neighbours that run as one; return how many there are."""
     first = len(loops)
     for index in nest:

@@ -6,9 +6,7 @@ shapes batch together, since it is their steps that are listed side by side.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -33,25 +31,23 @@ class Program:
     results: Ints
     """The tensors to return."""
     uses: Ints
-    """[leaves]: for the plans' leaves in turn, the flat position in ``operands`` that reads it."""
+    """[leaves]: for the plan's leaves in turn, the flat position in ``operands`` that reads it."""
 
     @property
     def inputs(self) -> int:
         return len(self.sizes) - len(self.operands)
 
     @staticmethod
-    def of(plans: Sequence[Plan], leaves: Ints, sizes: Ints) -> Program:
-        """Run these plans, whose leaves in turn are the inputs ``leaves``, of these sizes."""
-        steps = np.concatenate([plan.steps for plan in plans])
-        counts = np.array([len(plan.steps) for plan in plans])
-        operands, nests, uses = _link(steps, counts, leaves, len(sizes))
+    def of(plan: Plan, leaves: Ints, sizes: Ints) -> Program:
+        """Run a plan whose leaves in turn are the inputs ``leaves``. The inputs have ``sizes``."""
+        operands, nests, uses = _link(plan.steps, plan.counts, leaves, len(sizes))
         return Program(
-            sizes=np.concatenate([sizes, *[plan.sizes for plan in plans]]),
+            sizes=np.concatenate([sizes, plan.sizes]),
             operands=operands,
-            rounds=steps[:, 2],
+            rounds=plan.steps[:, 2],
             nests=nests,
-            loops=np.concatenate([plan.loops for plan in plans]),
-            results=len(sizes) + counts.cumsum() - 1,
+            loops=plan.loops,
+            results=len(sizes) + plan.counts.cumsum() - 1,
             uses=uses,
         )
 
@@ -60,8 +56,9 @@ class Program:
         input of its number in ``effects``.
 
         A result is linear in each operand, so an operand's context is the result's context times
-        the other operand: the same loops, with two strides exchanged. One pass from the roots
-        outwards therefore finds every context, and being steps, they can be differentiated.
+        the other operand. That is the step's own nest of loops, writing to the operand's place and
+        reading from the result's. One pass from the roots outwards therefore finds every context,
+        and being steps, they can be differentiated.
         """
         operands, n = self.operands.ravel(), len(self.operands)
         wanted = operands >= self.inputs
@@ -89,14 +86,67 @@ class Program:
             uses=self.uses,
         )
 
+    def edited(self, count: int, edits: Ints, leaves: Ints, inputs: Ints) -> Program:
+        """From the program of one diagram, that of ``count`` edits of it.
+
+        In edit ``edits[i]``, which are in order, the leaf ``leaves[i]`` is the input ``inputs[i]``.
+        An edit repeats only the steps between its leaves and the result.
+        """
+        bounds = np.searchsorted(edits, np.arange(count + 1))
+        steps, operands, results = _repeat(
+            self.operands, self.inputs, bounds, self.uses[leaves], inputs
+        )
+        return Program(
+            sizes=np.concatenate([self.sizes, self.sizes[self.inputs + steps]]),
+            operands=np.concatenate([self.operands, operands]),
+            rounds=np.concatenate([self.rounds, self.rounds[steps]]),
+            nests=np.concatenate([self.nests, self.nests[steps]]),
+            loops=self.loops,
+            results=results,
+            uses=self.uses,
+        )
+
 
 @kernel
-def _link(steps: Any, counts: Any, leaves: Any, inputs: int) -> tuple[Any, Any, Any]:
-    """Renumber the steps of several plans, ``counts`` each, as ``operands, nests, uses``."""
+def _repeat(
+    operands: Ints, first_result: int, bounds: Ints, uses: Ints, inputs: Ints
+) -> tuple[Ints, Ints, Ints]:
+    """The steps that edits repeat, their operands, and each edit's result. An edit puts those of
+    the ``inputs`` that lie between two ``bounds`` at their ``uses``."""
+    flat, count = operands.ravel(), len(operands)
+    use_of = np.full(count, -1)  # where each step's result is read
+    for use in range(2 * count):
+        if flat[use] >= first_result:
+            use_of[flat[use] - first_result] = use
+    changed = np.full(2 * count, -1)  # by use: the tensor that the present edit has there
+    rows = [(0, 0, 0)][:0]
+    results = np.full(len(bounds) - 1, first_result + count - 1)
+    for edit in range(len(results)):
+        for i in range(bounds[edit], bounds[edit + 1]):
+            changed[uses[i]] = inputs[i]
+        for step in range(count):
+            a, b = changed[2 * step], changed[2 * step + 1]
+            if a >= 0 or b >= 0:
+                results[edit] = first_result + count + len(rows)
+                rows.append(
+                    (step, flat[2 * step] if a < 0 else a, flat[2 * step + 1] if b < 0 else b)
+                )
+                changed[2 * step] = changed[2 * step + 1] = -1
+                if use_of[step] >= 0:
+                    changed[use_of[step]] = results[edit]
+    steps, new = np.empty(len(rows), np.int64), np.empty((len(rows), 2), np.int64)
+    for row in range(len(rows)):
+        steps[row], new[row, 0], new[row, 1] = rows[row]
+    return steps, new, results
+
+
+@kernel
+def _link(steps: Ints, counts: Ints, leaves: Ints, inputs: int) -> tuple[Ints, Ints, Ints]:
+    """Renumber the steps of several networks, ``counts`` each, as ``operands, nests, uses``."""
     operands, nests = np.empty((len(steps), 2), np.int64), np.empty((len(steps), 2), np.int64)
     uses = np.empty(len(leaves), np.int64)
     first_step = first_leaf = first_loop = 0
-    for count in counts:  # a plan numbers its count + 1 leaves first, then its results
+    for count in counts:  # a network numbers its count + 1 leaves first, then its results
         for step in range(first_step, first_step + count):
             for side in range(2):
                 operand = steps[step, side]

@@ -1,6 +1,8 @@
 """Trainable rows that grow in blocks."""
 
 import math
+import mmap
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,6 +14,7 @@ from functorial.core.noise import gaussian
 from functorial.core.plan import Ints
 
 MISSING = -1
+LARGE_BLOCK = 1 << 24  # bytes
 
 
 class Table(nn.Module):
@@ -52,12 +55,7 @@ class Table(nn.Module):
         for block in self.parameters(recurse=False):
             places = np.flatnonzero((first <= rows) & (rows < first + len(block)))
             if len(places):
-                index = self._index(rows[places] - first)
-                found = (
-                    embedding(index, block, sparse=True)
-                    if self.sparse
-                    else block.index_select(0, index)
-                )
+                found = self._select(block, self._index(rows[places] - first))
                 if self.noise and not self.quiet:
                     size, choice = self.noise
                     found = found.add(gaussian(rows[places], found, choice), alpha=size)
@@ -72,5 +70,31 @@ class Table(nn.Module):
         rows = ragged.ranges(np.where(firsts == MISSING, -counts, firsts), counts)
         return self(np.maximum(rows, MISSING))
 
+    def _select(self, block: Tensor, index: Tensor) -> Tensor:
+        if self.sparse:
+            return embedding(index, block, sparse=True)
+        if block.is_cpu and block.nbytes > LARGE_BLOCK:
+            return _FewRows.apply(block, index)
+        return block.index_select(0, index)
+
     def _index(self, numbers: Ints) -> Tensor:
         return torch.as_tensor(numbers, device=self._like.device)
+
+
+class _FewRows(torch.autograd.Function):
+    """``index_select`` from a large block, with an ordinary dense gradient that costs only as much
+    as the rows that were read: the system zeroes a fresh page of memory when it is first used."""
+
+    @staticmethod
+    def forward(ctx: Any, block: Tensor, index: Tensor) -> Tensor:
+        ctx.save_for_backward(index)
+        ctx.shape = block.shape
+        return block.index_select(0, index)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
+        (index,) = ctx.saved_tensors
+        pages = mmap.mmap(-1, ctx.shape.numel() * grad.itemsize, access=mmap.ACCESS_COPY)
+        zeros = torch.frombuffer(pages, dtype=grad.dtype).view(ctx.shape)
+        zeros.index_fill_(0, index, 0)  # a page that is read before it is written is set up twice
+        return zeros.index_add_(0, index, grad), None

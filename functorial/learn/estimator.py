@@ -13,6 +13,7 @@ from sklearn.utils import Tags
 from torch import Tensor, nn
 
 from functorial.core import Functor, Meanings
+from functorial.core.edits import Edited, Edits
 from functorial.core.plan import Ints
 from functorial.errors import FunctorialError, RowError, listing
 from functorial.learn.examples import Row, size_of
@@ -97,7 +98,11 @@ class Estimator(Settings):
 
     def _read(self, rows: Sequence[Row]) -> list[Meanings]:
         """The meanings of the rows' first texts, of their second ones, and so on."""
-        return [self.functor_.read(column) for column in zip(*rows, strict=True)]
+        return [self._read_column(column) for column in zip(*rows, strict=True)]
+
+    def _read_column(self, parses: Sequence[Parse]) -> Meanings:
+        edits = None if self.functor_.training else Edits.among(parses)
+        return self.functor_.read(parses) if edits is None else self.functor_.read_edits(edits)
 
     def _parts(
         self, X: Table, prepare: Prepare = str, columns: int | None = None
@@ -144,6 +149,8 @@ class Estimator(Settings):
 
     @staticmethod
     def _batches(rows: Sequence[Row], size: int = PREDICTION_BATCH) -> Iterator[Ints]:
+        if any(isinstance(parse.analysis, Edited) for row in rows[:1] for parse in row):
+            return iter([np.arange(len(rows))])  # `explain` chose the size, and they share work
         return by_length(np.array([size_of(row) for row in rows]), size)
 
     @torch.no_grad()

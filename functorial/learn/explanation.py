@@ -1,20 +1,24 @@
 """What each word and phrase contributes to a prediction."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from numbers import Number
 
 import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from functorial.errors import FunctorialError
+from functorial.core.edits import Edits
+from functorial.errors import FunctorialError, brief
 from functorial.learn.training.batching import chunks
-from functorial.phrase.rewrite import Phrasing
+from functorial.phrase.rewrite import Groups, Phrasing
 from functorial.syntax import HOLE, Analysis, Parse
 from functorial.syntax.box import BLANK
+from functorial.syntax.drawing import Drawing
 
-MAX_TOKENS = 5000  # each is one more evaluation of the whole text
+MAX_TOKENS = 5000  # a head reads the whole text for each
+EDITS_A_BATCH, TOKENS_A_BATCH = 256, 65_536
+Floats = NDArray[np.floating]
 
 
 @dataclass(frozen=True)
@@ -26,71 +30,74 @@ class Explanation:
     """
 
     parse: Parse
-    outcome: Any
+    outcome: object
     words: list[tuple[str, float]]
     phrases: list[tuple[str, float]]
-    _boxes: list[float]
-    _spans: list[tuple[int, int, float]]
+    _groups: Groups
+    """The positions of each phrase's tokens."""
 
-    def draw(self) -> Any:
-        return self.parse.draw(self._boxes, self._spans)
+    def draw(self) -> Drawing:
+        """The diagram, with each word and phrase shaded, under the outcome."""
+        places, weights = self.parse.alignment(), [0.0] * len(self.parse.boxes)
+        for place, (_, fall) in zip(places, self.words, strict=True):
+            if place is not None:
+                weights[place] = fall
+        bands = []
+        for group, (_, fall) in zip(self._groups, self.phrases, strict=True):
+            boxes = [place for token in group if (place := places[token]) is not None]
+            if boxes:
+                bands.append((min(boxes), max(boxes) + 1, fall))
+        title = f"{_shown(self.outcome)}: blue counts for it, and red against"
+        return self.parse.draw(weights, bands).titled(title)
 
     def _repr_svg_(self) -> str:
         return self.draw().svg
 
     def __repr__(self) -> str:
         strongest = sorted(self.words, key=lambda pair: -abs(pair[1]))[:5]
-        return (
-            f"<Explanation of {self.outcome!r}: {', '.join(f'{w} {x:+.2f}' for w, x in strongest)}>"
-        )
+        falls = ", ".join(f"{word} {fall:+.2f}" for word, fall in strongest)
+        return f"<Explanation of {self.outcome!r}: {falls}>"
 
 
 def explain(
     parse: Parse,
-    outcome: Any,
-    score: Callable[[list[Parse]], NDArray[Any]],
-    phrasing: Any = "b2t",
+    outcome: object,
+    score: Callable[[list[Parse]], Floats],
+    phrasing: str = "b2t",
     blank: str = BLANK,
 ) -> Explanation:
-    tokens, places = parse.tokens, parse.alignment()
+    """Score the text without each word and each phrase in turn. A hole stays as it is.
+
+    ``score`` gets batches of `Edits`, of which a functor need not read the unchanged parts again.
+    """
+    if parse.analysis.parts:  # a diagram of several texts is explained as one
+        parse = parse.analysed(Analysis(parse.words, language=parse.language))
+    tokens = parse.tokens
     if len(tokens) > MAX_TOKENS:
         raise FunctorialError(f"explain takes up to {MAX_TOKENS:,} tokens, not {len(tokens):,}")
+    words, phrases = [[i] for i in range(len(tokens))], Phrasing(phrasing).groups(parse)
+    blanked = [tuple(i for i in group if tokens[i] != HOLE) for group in words + phrases]
 
-    def without(group: Sequence[int]) -> Parse:
-        boxes, names = list(parse.boxes), list(tokens)
-        for token in group:
-            if tokens[token] != HOLE:
-                names[token] = blank
-                if (place := places[token]) is not None:
-                    boxes[place] = boxes[place]._replace(name=blank)
-        layers = "tags", "heads", "relations", "constituents", "language"
-        analysis = Analysis(tuple(names), **{key: getattr(parse.analysis, key) for key in layers})
-        return Parse.unchecked(tuple(boxes), parse.ends, parse.dom, parse.cod, analysis)
+    groups = sorted({(), *blanked})  # neighbours come together, as they change the same parts
+    size = min(EDITS_A_BATCH, TOKENS_A_BATCH // (len(tokens) + 1))
+    batches = tqdm(list(chunks(groups, size)), "explaining", delay=5, leave=False)
+    scores = [score(list(Edits.of(parse, batch, blank).parses)) for batch in batches]
+    score_of = dict(zip(groups, np.concatenate(scores).tolist(), strict=True))
 
-    phrases = Phrasing(phrasing).groups(parse)
-    groups = [[], *([token] for token in range(len(tokens))), *phrases]
-    parts = tqdm(list(chunks(groups, 64)), "explaining", delay=5, leave=False)
-    whole, *rest = np.concatenate([score(list(map(without, part))) for part in parts])
-    falls = [float(whole - value) for value in rest]
-    by_token, by_phrase = falls[: len(tokens)], falls[len(tokens) :]
-    by_box = dict(zip(places, by_token, strict=True))
-    drawn = [
-        [place for token in phrase if (place := places[token]) is not None] for phrase in phrases
-    ]
-    return Explanation(
-        parse,
-        outcome,
-        words=list(zip(tokens, by_token, strict=True)),
-        phrases=[
-            (" ".join(tokens[i] for i in p), x) for p, x in zip(phrases, by_phrase, strict=True)
-        ],
-        _boxes=[by_box.get(place, 0.0) for place in range(len(parse.boxes))],
-        _spans=[(own[0], own[-1] + 1, x) for own, x in zip(drawn, by_phrase, strict=True) if own],
-    )
+    falls = [score_of[()] - score_of[group] for group in blanked]
+    names = [" ".join(tokens[i] for i in group) for group in words + phrases]
+    named = list(zip(names, falls, strict=True))
+    return Explanation(parse, outcome, named[: len(words)], named[len(words) :], phrases)
 
 
-def log_odds(logits: NDArray[Any], column: int) -> NDArray[Any]:
+def log_odds(logits: Floats, column: int) -> Floats:
     """Those of one column against the rest of its row."""
-    return logits[:, column] - np.logaddexp.reduce(np.delete(logits, column, axis=1), axis=1).clip(
-        min=logits[:, column] - 1000
-    )
+    own, rest = logits[:, column], np.delete(logits, column, axis=1)
+    return own - np.logaddexp.reduce(rest, axis=1).clip(min=own - 1000)
+
+
+def _shown(outcome: object) -> str:
+    """A label as it is, and a measurement in a few digits."""
+    if isinstance(outcome, Number) and not isinstance(outcome, int):
+        return f"{outcome:.4g}"
+    return outcome[:80] if isinstance(outcome, str) else brief(outcome)

@@ -14,6 +14,7 @@ import torch
 from cachetools import LRUCache
 from torch import Tensor
 
+from functorial.core.edits import Edited
 from functorial.core.pretrained import commit_of, load_pretrained
 from functorial.core.settings import Configurable, digest
 from functorial.errors import FunctorialError, brief
@@ -70,7 +71,9 @@ class Encoder(Configurable):
             windows = self._frozen.cut(texts, self._spaced)
             states = word_states(self.tuned, windows, list(map(len, texts)))
         else:
-            states = self._frozen.states(texts, self._spaced, self.device, self.cache)
+            passing = any(isinstance(parse.analysis, Edited) for parse in parses)
+            on_disk = self.cache and not passing
+            states = self._frozen.states(texts, self._spaced, self.device, on_disk)
         return [own[len(self.prefix) :].to(self._like) for own in states]
 
     def get_extra_state(self) -> dict[str, Any]:

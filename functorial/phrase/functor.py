@@ -11,9 +11,10 @@ from torch import Tensor, nn
 
 from functorial.core import Functor, Hints, Recipe, Tokens, ragged
 from functorial.core.diagrams import Diagram, Diagrams
+from functorial.core.edits import Edits
 from functorial.core.embedding import Embedding
 from functorial.core.functor import as_batch
-from functorial.core.holes import Filler
+from functorial.core.holes import Filler, Holes
 from functorial.core.meanings import SequenceMeanings
 from functorial.core.plan import Ints
 from functorial.core.scratch import ByParse
@@ -21,11 +22,13 @@ from functorial.core.vectors import Source, as_setting
 from functorial.errors import check_count
 from functorial.phrase.meanings import MeaningSource, TokenMeanings
 from functorial.phrase.reading import MaskFiller
-from functorial.phrase.rewrite import Phrasing, Rule, factors, sums, tokens_of
+from functorial.phrase.rewrite import Phrasing, Rule, factors, is_phrased, sums, tokens_of
 from functorial.phrase.words import stem_of
 from functorial.saved import saved
 from functorial.syntax import HOLE, Analysis, Box, Parse
 from functorial.syntax.types import UNIT
+
+MASKS_APART = 1009  # in their dropout keys, so that each masked copy drops other tokens
 
 
 class _Layout(NamedTuple):
@@ -157,6 +160,36 @@ class PhraseFunctor(Functor):
             Tokens(vectors, rows, positions, phrases, np.array(lengths), np.array(keys))
         )
 
+    def read_edits(self, edits: Edits) -> SequenceMeanings:
+        """Look the original's words up once. Every edit keeps its phrases."""
+        if self.meanings is not None or edits.word == HOLE:
+            return self.read(edits.parses)
+        once, count = self.read([edits.original]).tokens, len(edits.parses)
+        changed = np.zeros((count, len(tokens_of(edits.original))), bool)
+        changed[edits.changed_tokens()] = True
+        summed = torch.as_tensor(changed[:, once.positions, None], device=self.device)
+        return SequenceMeanings(
+            Tokens(
+                vectors=torch.where(summed, self.embed([edits.word]), once.vectors).flatten(0, 1),
+                rows=np.arange(count).repeat(len(once.rows)),
+                positions=np.tile(once.positions, count),
+                phrases=np.tile(once.phrases, count),
+                lengths=once.lengths.repeat(count),
+                keys=once.keys.repeat(count),
+            )
+        )
+
+    def read_masked(self, parses: Sequence[Parse], holes: Holes) -> tuple[Tokens, Ints]:
+        """A row for each hole: its text with a mask there. Also, which of the tokens that is."""
+        places = np.array([parses[row].alignment().index(box) for row, box in holes])
+        depends_on_words = callable(self.phrasing) or self.rewrite.stop_words or self.meanings
+        if depends_on_words or any(p.analysis.parts or is_phrased(p) for p in parses):
+            tokens = self.read([parses[row].replaced(box, HOLE) for row, box in holes]).tokens
+        else:
+            rows = np.array([row for row, _ in holes])
+            tokens = _masked(self.read(parses).tokens, rows, places, self.embed([HOLE]))
+        return tokens, np.flatnonzero(tokens.positions == places[tokens.rows])
+
     def filler(self, example: Parse, backend: nn.Module | None) -> Filler:
         return MaskFiller.using(backend, self.width, self.width, mean=False)
 
@@ -182,3 +215,19 @@ class PhraseFunctor(Functor):
                 key=crc32(" ".join(tokens).encode(errors="ignore")),
             )
         return layout
+
+
+def _masked(whole: Tokens, texts: Ints, places: Ints, mask: Tensor) -> Tokens:
+    """Copies of these rows, each with the mask at its place, where it is a phrase of its own."""
+    counts = np.bincount(whole.rows, minlength=len(whole.lengths))
+    sources = ragged.ranges(ragged.starts(counts)[texts], counts[texts])
+    rows, positions = np.arange(len(texts)).repeat(counts[texts]), whole.positions[sources]
+    is_mask, follows_mask = positions == places[rows], positions == places[rows] + 1
+    begins = (np.diff(whole.phrases[sources], prepend=0) > 0) | is_mask | follows_mask
+    begins[positions == 0] = True
+    lengths = np.bincount(rows[begins])
+    phrases = begins.cumsum() - 1 - ragged.starts(lengths)[rows]
+    picked = torch.as_tensor(np.where(is_mask, len(whole.rows), sources), device=mask.device)
+    vectors = torch.cat([whole.vectors, mask]).index_select(0, picked)
+    keys = whole.keys[texts] + MASKS_APART * places
+    return Tokens(vectors, rows, positions, phrases, lengths, keys)

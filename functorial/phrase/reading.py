@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass
-from typing import Any, Protocol, Self
+from typing import TYPE_CHECKING, Protocol, Self
 
 import numpy as np
 import torch
@@ -12,14 +12,18 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from functorial.core.holes import Choices, Filler, Holes, Scores, holes_by_type
-from functorial.core.meanings import Meanings, Phrases
+from functorial.core.meanings import Meanings, Phrases, Tokens
+from functorial.core.plan import Ints
 from functorial.core.settings import Configurable
 from functorial.errors import FunctorialError, brief
 from functorial.phrase.rewrite import tokens_of
 from functorial.phrase.transformer import WINDOW, Transformer
 from functorial.plots import Plottable, figure
 from functorial.saved import saved
-from functorial.syntax import HOLE, Parse
+from functorial.syntax import Parse
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 USUAL_LENGTH = 16
 
@@ -32,7 +36,7 @@ class Attention(Plottable):
     weights: NDArray[np.float32]
     """[layers, heads, phrases, phrases]; each row sums to 1."""
 
-    def plot(self) -> Any:
+    def plot(self) -> "Figure":
         """The mean over layers and heads."""
         side = min(3 + 0.3 * len(self.phrases), 20)
         picture, axes = figure(side + 1, side)
@@ -78,9 +82,12 @@ class Reader(Configurable):
     ) -> tuple[Tensor, Phrases]:
         """The [batch, length, width] states of the phrases, and the phrases."""
         assert meanings.tokens is not None
-        phrases = meanings.tokens.padded(self.transformer.dropout if self.training else 0)
-        phrases = phrases._replace(values=self.inward(phrases.values))
+        phrases = self._phrases(meanings.tokens)
         return self.transformer(phrases, attention), phrases
+
+    def _phrases(self, tokens: Tokens) -> Phrases:
+        phrases = tokens.padded(self.transformer.dropout if self.training else 0)
+        return phrases._replace(values=self.inward(phrases.values))
 
     def features(self, meanings: Meanings) -> Tensor:
         """The sum of the phrases' states, over the square root of the number of tokens, so that
@@ -116,7 +123,7 @@ class Reader(Configurable):
 class Embeds(Protocol):
     """A functor into sequences, whose words also have vectors outside any sentence."""
 
-    def read(self, parses: Sequence[Parse]) -> Meanings: ...
+    def read_masked(self, parses: Sequence[Parse], holes: Holes) -> tuple[Tokens, Ints]: ...
 
     def embed(self, words: Sequence[str]) -> Tensor: ...
 
@@ -132,13 +139,9 @@ class MaskFiller(Reader, Filler):
         holes: Holes,
         candidates: Choices,
     ) -> Scores:
-        masked = [parses[row].replaced(position, HOLE) for row, position in holes]
-        states, phrases = self.read(functor.read(masked))
-        tokens = np.array([parse.tokens.index(HOLE) for parse in masked])
-        slots = phrases.slots[phrases.positions == tokens[phrases.slots // states.shape[1]]]
-        queries = self.outward(
-            nn.functional.layer_norm(states.flatten(0, 1)[slots], states.shape[2:])
-        )
+        tokens, masks = functor.read_masked(parses, holes)
+        states = self.transformer.at(self._phrases(tokens), tokens.phrases[masks])
+        queries = self.outward(nn.functional.layer_norm(states, states.shape[1:]))
         by_type = holes_by_type(parses, holes, candidates)
         words = functor.embed([box.name for boxes in candidates.values() for box in boxes])
         matrices = words.split([len(boxes) for boxes in candidates.values()])

@@ -1,17 +1,17 @@
 """The Transformer that reads a sequence of phrases."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from functorial.core import noise
-from functorial.core.attention import SelfAttention
+from functorial.core.attention import Nearness, SelfAttention
 from functorial.core.meanings import Phrases
+from functorial.core.plan import Ints
 from functorial.core.randomness import seeded
-from functorial.core.settings import Configurable
+from functorial.core.settings import Configurable, refuse_unused
 from functorial.errors import check_chance, check_choice, check_count
 from functorial.saved import saved
 
@@ -48,11 +48,18 @@ class Transformer(Configurable):
         dropout: float = 0.2,
         measured: int = 1,
         score: str = "gaussian",
-        circuit: Any = None,
+        circuit: Callable[..., object] | None = None,
     ) -> None:
         check_choice("attention", attention, ("dot", "quantum"))
         check_choice("positions", positions, ("none", "sum", "concat", "relative"))
         check_chance("dropout", dropout)
+        width, heads = check_count("width", width), check_count("heads", heads)
+        layers = check_count("layers", layers, least=0)
+        if attention == "dot":
+            quantum = {"measured": measured, "score": score, "circuit": circuit}
+            refuse_unused(Transformer, "with attention='dot'", **quantum)
+        if not layers:
+            refuse_unused(Transformer, "with no layers", attention=attention)
         super().__init__(
             attention=attention, positions=positions, width=width, layers=layers, heads=heads,
             dropout=dropout, measured=measured, score=score, circuit=circuit,
@@ -67,8 +74,7 @@ class Transformer(Configurable):
             return QuantumSelfAttention(width, heads, measured, score, circuit)
 
         with seeded(0):  # so that an estimator's seed decides its result
-            count = check_count("layers", layers, least=0)
-            self.layers = nn.ModuleList(_Layer(attend(), width) for _ in range(count))
+            self.layers = nn.ModuleList(_Layer(attend(), width) for _ in range(layers))
             self.join = nn.Linear(2 * width, width) if positions == "concat" else None
         # Each head starts by preferring near phrases, some more than others.
         distances = torch.arange(-REACH, REACH + 1).abs()
@@ -78,26 +84,59 @@ class Transformer(Configurable):
     def forward(self, phrases: Phrases, attention: list[Tensor] | None = None) -> Tensor:
         """[batch, length, width]. Each layer's attention weights are appended to ``attention``."""
         x = self._placed(phrases)
-        batch, length, width = x.shape
-        window = min(length, WINDOW)
-        places = np.arange(length + -length % window)
-        keys = (phrases.keys[:, None] + places).reshape(-1, window)
-        # The first place of a window is always attended to, or an empty one would give NaN.
-        blank = (places >= phrases.lengths[:, None]) & (places % window > 0)
-        padding = torch.as_tensor(blank.reshape(-1, window), device=x.device)
-        if length > window:
-            x = nn.functional.pad(x, (0, 0, 0, len(places) - length)).view(-1, window, width)
-        bias = None
-        if self.nearness is not None and self.layers:
-            offsets = (places[:window] - places[:window, None]).clip(-REACH, REACH) + REACH
-            bias = self.nearness[:, torch.as_tensor(offsets, device=x.device)]
+        if x.shape[1] <= WINDOW:
+            return self._encode(x, phrases.lengths, phrases.keys, attention)
+        return torch.cat(
+            [
+                self._window(
+                    x[:, start : start + WINDOW], phrases.lengths - start, phrases.keys + start
+                )
+                for start in range(0, x.shape[1], WINDOW)
+            ],
+            dim=1,
+        )
+
+    def at(self, phrases: Phrases, places: Ints) -> Tensor:
+        """[batch, width]: the state of one phrase in each row, which is far less work."""
+        only = torch.as_tensor(places, device=phrases.values.device)
+        if not self.layers or phrases.values.shape[1] > WINDOW:
+            return self(phrases).take_along_dim(only.view(-1, 1, 1), dim=1).squeeze(1)
+        x = self._placed(phrases)
+        return self._encode(x, phrases.lengths, phrases.keys, only=only).squeeze(1)
+
+    def _window(self, x: Tensor, lengths: Ints, keys: Ints) -> Tensor:
+        """One window of a long batch. Rows that are the first one there share its result."""
+        lengths = lengths.clip(0, WINDOW)
+        differs = (x != x[:1]).flatten(1).any(dim=1).cpu().numpy() | (lengths != lengths[0])
+        own = (differs | self.training) & (lengths > 0)
+        own[0] = True
+        rows, places = np.flatnonzero(own), np.where(own, own.cumsum() - 1, 0)
+        states = self._encode(x[torch.as_tensor(rows, device=x.device)], lengths[rows], keys[rows])
+        return states.index_select(0, torch.as_tensor(places, device=x.device))
+
+    def _encode(
+        self,
+        x: Tensor,
+        lengths: Ints,
+        keys: Ints,
+        attention: list[Tensor] | None = None,
+        only: Tensor | None = None,
+    ) -> Tensor:
+        places = np.arange(x.shape[1])
+        # The first place is always attended to, or an empty row would give NaN.
+        blank = places >= lengths.clip(min=1)[:, None]
+        padding = torch.as_tensor(blank, device=x.device) if blank.any() else None
+        nearness = None if self.nearness is None else Nearness(self.nearness)
 
         def drop(values: Tensor) -> Tensor:
-            return noise.dropout(values, keys, self.dropout if self.training else 0)
+            chance = self.dropout if self.training else 0
+            return noise.dropout(values, keys[:, None] + places[: values.shape[1]], chance)
 
         for layer in self.layers:
-            x = layer(x, padding, bias, drop, attention)
-        return x.view(batch, -1, width)[:, :length] if length > window else x
+            if attention is not None:
+                attention.append(layer.weights(x, padding, nearness))
+            x = layer(x, padding, nearness, drop, only if layer is self.layers[-1] else None)
+        return x
 
     def _placed(self, phrases: Phrases) -> Tensor:
         """The phrases with their tokens' absolute positions, which sum as the tokens do."""
@@ -137,13 +176,17 @@ class _Layer(nn.Module):
     def forward(
         self,
         x: Tensor,
-        padding: Tensor,
-        bias: Tensor | None,
+        padding: Tensor | None,
+        nearness: Nearness | None,
         drop: Callable[[Tensor], Tensor],
-        weights: list[Tensor] | None,
+        only: Tensor | None,
     ) -> Tensor:
-        normed = self.norm(x)
-        if weights is not None:
-            weights.append(self.attention.weights(normed, padding, bias))
-        x = x + drop(self.attention(normed, padding, bias))
+        """The states of all places, or of ``only`` one in each row."""
+        attended = self.attention(self.norm(x), padding, nearness, only)
+        if only is not None:
+            x = x.take_along_dim(only.view(-1, 1, 1), dim=1)
+        x = x + drop(attended)
         return x + drop(self.network(x))
+
+    def weights(self, x: Tensor, padding: Tensor | None, nearness: Nearness | None) -> Tensor:
+        return self.attention.weights(self.norm(x), padding, nearness)

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from functorial.core import NetworkFunctor
+from functorial.core.edits import Edits
 from functorial.core.functor import as_batch, basic_types
 from functorial.core.given import ByHand, Given
 from functorial.core.holes import Filler
@@ -133,6 +134,9 @@ class CircuitFunctor(NetworkFunctor):
             return super().read(parses)
         weights = self._measure(parses, self.hardware, lenient=self.training)
         return Measured(weights.reshape(len(parses), -1), self.hardware.shots)
+
+    def read_edits(self, edits: Edits) -> Meanings:
+        return super().read_edits(edits) if self.hardware is None else self.read(edits.parses)
 
     def filler(self, example: Parse, backend: nn.Module | None) -> Filler:
         self._refuse_backend(backend)

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 from math import isqrt, prod
-from typing import Any
 
 import torch
 from torch import Tensor
 
 from functorial.core import Network, NetworkFunctor
+from functorial.core.diagrams import BasicType, Diagram, Diagrams, Value
 from functorial.core.functor import as_batch, basic_types
 from functorial.core.given import ByHand
 from functorial.errors import FunctorialError, check_count
@@ -27,7 +27,7 @@ class _Doubled(GivenTensors):
         n = len(sizes)
         return Network(sizes * 2, (tuple(range(2 * n)),), tuple((i, n + i) for i in range(n)))
 
-    def _flat(self, box: Box) -> Any:
+    def _flat(self, box: Box) -> Value:
         sizes = tuple(ket for ket, _ in self.wires(box))
         size = prod(sizes)
         default = self.copy_tensor(sizes) if box.name in (*STRUCTURAL, BLANK) else None
@@ -57,12 +57,12 @@ class DensityFunctor(NetworkFunctor):
     (0.5, 0.0)
     """
 
-    def __init__(self, ob: Mapping[Any, int], ar: ByHand) -> None:
-        ob = basic_types(ob, lambda name, size: check_count(f"the dimension of {name}", size))
-        arrows = _Doubled({name: (size, size) for name, size in ob.items()}, ar)
-        super().__init__(arrows, ob=ob, ar=arrows.given.source)
+    def __init__(self, ob: Mapping[BasicType, int], ar: ByHand) -> None:
+        sizes = basic_types(ob, lambda name, size: check_count(f"the dimension of {name}", size))
+        arrows = _Doubled({name: (size, size) for name, size in sizes.items()}, ar)
+        super().__init__(arrows, ob=sizes, ar=arrows.given.source)
 
-    def forward(self, diagrams: Any) -> Tensor:
+    def forward(self, diagrams: Diagrams) -> Tensor:
         parses, single = as_batch(diagrams)
         values = super().forward(parses)
         if not parses:
@@ -76,7 +76,7 @@ class DensityFunctor(NetworkFunctor):
         return matrices[0] if single else matrices
 
     @torch.no_grad()
-    def entailment(self, premise: Any, conclusion: Any) -> float:
+    def entailment(self, premise: Diagram, conclusion: Diagram) -> float:
         """The largest k up to 1 for which ``F(conclusion) - k F(premise)`` is positive."""
         narrow, wide = self([premise, conclusion]).cpu().cdouble()
         values, vectors = torch.linalg.eigh(wide)

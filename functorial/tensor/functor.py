@@ -1,25 +1,26 @@
 """The functor into vector spaces, with the tensor product."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from torch import Tensor
 
 from functorial.core import Arrows, NetworkFunctor
+from functorial.core.arrows import MakesArrows
+from functorial.core.diagrams import BasicType
 from functorial.core.functor import basic_types
 from functorial.core.given import ByHand
 from functorial.core.interpreter import NUMBERS, SEMIRINGS, Semiring
-from functorial.core.vectors import as_setting
+from functorial.core.settings import refuse_unused
+from functorial.core.vectors import Source, as_setting
 from functorial.errors import FunctorialError, check_choice, check_count, listing
 from functorial.saved import saved
 from functorial.syntax import Box, Type
 from functorial.tensor.forms import FORMS
 from functorial.tensor.given import GivenTensors
 from functorial.tensor.matrices import REMEDY, EncodingMatrices
-from functorial.tensor.networks import EncodingNetwork
 from functorial.tensor.positive import Positive
 
 
@@ -29,8 +30,9 @@ class TensorFunctor(NetworkFunctor):
 
     Args:
         ob: Each basic type's dimension: a number, or a tuple for a compound one.
-        ar: What gives a box its value: a dict, a function of the box, an `EncodingNetwork`, or by
-            default encoding matrices, which the next four arguments describe.
+        ar: What gives a box its value: a dict, a function of the box, an `EncodingNetwork`, a
+            subclass of `Arrows`, or by default encoding matrices, which the next four arguments
+            describe.
         form: How wide words are factorised: "cp", "mps", "spider", or "dense" for not at all.
         rank: The size of a factorised word's inner wires; by default the largest dimension.
         max_dense: The number of entries above which a word is wide.
@@ -48,37 +50,43 @@ class TensorFunctor(NetworkFunctor):
 
     def __init__(
         self,
-        ob: Mapping[Any, Any],
-        ar: ByHand | EncodingNetwork | Positive | None = None,
+        ob: Mapping[BasicType, int | Sequence[int]],
+        ar: ByHand | MakesArrows | type[Arrows] | None = None,
         *,
         form: str = "cp",
         rank: int | None = None,
         max_dense: int = 512,
-        vectors: Any = None,
+        vectors: Source | None = None,
         semiring: str | Semiring | None = None,
     ) -> None:
         check_choice("form", form, FORMS)
-        check_count("rank", 1 if rank is None else rank)
-        check_count("max_dense", max_dense, least=0)
-        ob = basic_types(ob, _dimension)
-        dims = {
-            name: tuple(d for d in np.ravel(size).tolist() if d > 1) for name, size in ob.items()
-        }
+        rank = None if rank is None else check_count("rank", rank)
+        max_dense = check_count("max_dense", max_dense, least=0)
+        sizes = basic_types(ob, _dimension)
+        dims = {name: _factors(size) for name, size in sizes.items()}
+        ring = _semiring(semiring)
+        if ar is not None:
+            reason = "beside an ar, since it describes the default encoding matrices"
+            unused = {"form": form, "rank": rank, "max_dense": max_dense, "vectors": vectors}
+            refuse_unused(TensorFunctor, reason, **unused)
+        if form in ("spider", "dense"):
+            refuse_unused(TensorFunctor, f"with form={form!r}", rank=rank)
         vectors = as_setting(vectors)
-        if not isinstance(semiring, Semiring | None):
-            check_choice("semiring", semiring, SEMIRINGS)
-        ring = SEMIRINGS[semiring] if isinstance(semiring, str) else semiring or NUMBERS
         arrows: Arrows
         if ar is None:
             arrows = EncodingMatrices(dims, form, rank, max_dense, vectors)
-        elif isinstance(ar, EncodingNetwork | Positive):
+        elif isinstance(ar, type) and issubclass(ar, Arrows):
+            arrows = ar(dims)
+        elif isinstance(ar, MakesArrows):
             arrows = ar.arrows(dims)
+        elif isinstance(ar, Arrows):
+            raise FunctorialError(f"give the class as ar, as in ar={type(ar).__name__}")
         else:
             arrows = GivenTensors(dims, ar, ring)
             ar = arrows.given.source
         super().__init__(
             arrows,
-            ob=ob,
+            ob=sizes,
             ar=ar,
             form=form,
             rank=rank,
@@ -122,8 +130,20 @@ class TensorFunctor(NetworkFunctor):
         return self.rows([[Box.word(word, type) for word in words]])[0]
 
 
-def _dimension(name: str, size: Any) -> int | tuple[int, ...]:
+def _dimension(name: str, size: object) -> int | tuple[int, ...]:
     size = getattr(size, "inside", size)  # a DisCoPy Dim
     if isinstance(size, tuple | list):
         return tuple(check_count(f"a dimension of {name}", factor) for factor in size) or 1
     return check_count(f"the dimension of {name}", size)
+
+
+def _factors(size: int | tuple[int, ...]) -> tuple[int, ...]:
+    """A dimension as a product, with no factor of 1."""
+    return tuple(factor for factor in np.ravel(size).tolist() if factor > 1)
+
+
+def _semiring(semiring: str | Semiring | None) -> Semiring:
+    if isinstance(semiring, Semiring | None):
+        return semiring or NUMBERS
+    check_choice("semiring", semiring, SEMIRINGS)
+    return SEMIRINGS[semiring]

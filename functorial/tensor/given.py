@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from math import prod
-from typing import Any
 
 import numpy as np
 
 from functorial.core import Arrows, ragged
 from functorial.core.arrows import Dims
+from functorial.core.diagrams import Value
 from functorial.core.given import ByHand, Given
 from functorial.core.interpreter import NUMBERS, Semiring
 from functorial.core.plan import Ints
@@ -31,15 +31,15 @@ class GivenTensors(Arrows):
     def addresses(self, box: Box) -> Sequence[tuple[int, ...]]:
         return [(self.given.address(box),)]
 
-    def tensors(self, addresses: Ints) -> tuple[Any, Ints]:
+    def tensors(self, addresses: Ints) -> tuple[Value, Ints]:
         values = [self._flat(self.given.box(address)) for address in addresses[:, 0]]
         return self.given.join(values), ragged.starts(np.array([len(value) for value in values]))
 
-    def _flat(self, box: Box) -> Any:
+    def _flat(self, box: Box) -> Value:
         factors = self.dense(box).shape(0)
         default = self.copy_tensor(factors) if box.name in (*STRUCTURAL, BLANK) else None
         return self.given.flat(box, [self.shape(box), factors], default)
 
-    def copy_tensor(self, shape: tuple[int, ...]) -> Any:
+    def copy_tensor(self, shape: tuple[int, ...]) -> np.ndarray:
         ones = np.bincount(copy_positions(shape), minlength=prod(shape))
         return np.where(ones, self.semiring.one, self.semiring.zero)

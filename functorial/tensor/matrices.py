@@ -87,15 +87,27 @@ class EncodingMatrices(Arrows):
 
     def forget(self) -> None:
         self.words.forget()
+        self._of_type: Memo[str, list[tuple[int, ...]]] = Memo()
 
     def addresses(self, box: Box) -> Sequence[tuple[int, ...]]:
+        """The number of a node's shape, its type's row, its own row and its word's address."""
+        (shape, shared, _, _), *others = self._of_type.get(box.signature) or self._type_addresses(
+            box
+        )
+        return [
+            (shape, shared, self._own_rows.get(box, MISSING), self.words.address(box.name)),
+            *others,
+        ]
+
+    def _type_addresses(self, box: Box) -> list[tuple[int, ...]]:
+        """Those of a box of this type that has no weights of its own."""
         network = self.network(box)
         shared = self._shared_rows.get(box.signature) or [MISSING] * len(network.nodes)
-        word = self._own_rows.get(box, MISSING), self.words.address(box.name)
-        return [
-            (self._shapes.number(network.shape(node)), row, *((MISSING, MISSING) if node else word))
+        self._of_type[box.signature] = [
+            (self._shapes.number(network.shape(node)), row, MISSING, MISSING)
             for node, row in enumerate(shared)
         ]
+        return self._of_type[box.signature]
 
     def tensors(self, addresses: Ints) -> tuple[Tensor, Ints]:
         shapes, shared, own, words = addresses.T

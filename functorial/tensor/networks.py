@@ -175,8 +175,9 @@ class EncodingNetwork:
     vectors: Source | None = "english"
 
     def __post_init__(self) -> None:
-        check_count("rank", 1 if self.rank is None else self.rank)
-        check_count("hidden", self.hidden)
+        if self.rank is not None:
+            object.__setattr__(self, "rank", check_count("rank", self.rank))
+        object.__setattr__(self, "hidden", check_count("hidden", self.hidden))
         object.__setattr__(self, "vectors", as_setting(self.vectors))
 
     def arrows(self, dims: Dims) -> Arrows:

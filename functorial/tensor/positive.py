@@ -12,6 +12,7 @@ from functorial.core import Arrows, ragged
 from functorial.core.arrows import Dims
 from functorial.core.plan import Ints
 from functorial.core.table import MISSING, Table
+from functorial.errors import check_count
 from functorial.saved import saved
 from functorial.syntax import HOLE, Box
 from functorial.syntax.box import STRUCTURAL
@@ -123,6 +124,10 @@ class Positive:
 
     rank: int | None = None
     closed: bool = False
+
+    def __post_init__(self) -> None:
+        if self.rank is not None:
+            object.__setattr__(self, "rank", check_count("rank", self.rank))
 
     def arrows(self, dims: Dims) -> Arrows:
         return Emissions(dims, self)

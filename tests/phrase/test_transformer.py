@@ -11,7 +11,7 @@ from functorial import (
     Transformer,
     learn,
 )
-from functorial.core.attention import SelfAttention
+from functorial.core.attention import Nearness, SelfAttention
 from functorial.phrase import Encoder, transformer
 
 topics = Grammar.load("topics")
@@ -152,5 +152,45 @@ def test_the_default_classifier_adds_naive_bayes(tmp_path):
 
 
 def test_a_transformer_needs_phrases():
-    with pytest.raises(FunctorialError, match="a Transformer reads a PhraseFunctor"):
+    with pytest.raises(FunctorialError, match="a Transformer reads tokens"):
         classifier(TensorFunctor({"n": 2, "s": 2}), Transformer()).fit(X, Y)
+
+
+@pytest.mark.parametrize("attention", ["dot", "quantum"])
+def test_relative_positions_in_blocks_are_one_bias(attention, monkeypatch):
+    monkeypatch.setattr("functorial.core.attention.BLOCK", 4)
+    layer = Transformer(attention, width=8, heads=2).layers[0].attention
+    torch.nn.init.normal_(layer.outward.weight)
+    table, x = torch.randn(2, 7, requires_grad=True), torch.randn(2, 10, 8, requires_grad=True)
+    padding = torch.arange(10) >= torch.tensor([[10], [6]])
+    columns = torch.tensor([[min(max(j - i, -3), 3) + 3 for j in range(10)] for i in range(10)])
+    shapes = []
+    with torch.autograd.graph.saved_tensors_hooks(
+        lambda t: shapes.append(t.shape) or t, lambda t: t
+    ):
+        blocked = layer(x, padding, Nearness(table))
+    assert not any(len(shape) == 4 and shape[-1] == 10 for shape in shapes)  # no scores are kept
+    ours, plain = (
+        (y, *torch.autograd.grad(y.square().sum(), (table, x)))
+        for y in (blocked, layer(x, padding, table[:, columns]))
+    )
+    torch.testing.assert_close(ours, plain, atol=1e-3, rtol=1e-3)
+
+
+@pytest.mark.parametrize("phrasing", ["b2t", "t2b"])
+@pytest.mark.parametrize(("layers", "positions"), [(1, "relative"), (2, "sum")])
+def test_masks_read_together_are_the_masked_texts(phrasing, layers, positions):
+    parses = Grammar.load("english").parse_all(["The old cat sat on the mat.", "Dogs bark"])
+    holes = [(row, box) for row in (1, 0) for box in parses[row].alignment()]
+    F, reader = (
+        PhraseFunctor(phrasing, width=8),
+        Transformer(positions=positions, width=8, layers=layers),
+    )
+    for weights in reader.eval().parameters():
+        torch.nn.init.normal_(weights, std=0.3)
+    tokens, masks = F.read_masked(parses, holes)
+    masked = [parses[row].replaced(box, "___") for row, box in holes]
+    expected = [reader(F.read([p]).tokens.padded())[0, F.phrases(p).index(["___"])] for p in masked]
+    torch.testing.assert_close(
+        reader.at(tokens.padded(), tokens.phrases[masks]), torch.stack(expected)
+    )

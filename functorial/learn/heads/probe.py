@@ -7,15 +7,18 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Protocol, runtime_checkable
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 from torch import Tensor
 
-from functorial.core import Functor, ragged
+from functorial.core import Functor
 from functorial.core.embedding import Embedding
+from functorial.core.vectors import Vectors
 from functorial.saved import saved
 from functorial.syntax import Parse
 
@@ -66,11 +69,14 @@ def mean_vectors(functor: Functor, parses: Sequence[Parse]) -> Floats | None:
             return torch.stack(means).cpu().double().numpy()
     for module in modules:
         if isinstance(module, Embedding) and module.vectors is not None:
-            texts = [parse.tokens or [""] for parse in parses]
-            words, places = np.unique(
-                [word for text in texts for word in text], return_inverse=True
-            )
-            lengths = np.array([len(text) for text in texts])
-            sums = np.add.reduceat(module.vectors(words.tolist())[places], ragged.starts(lengths))
-            return sums / lengths[:, None]
+            return _mean_of_words(module.vectors, [parse.tokens or [""] for parse in parses])
     return None
+
+
+def _mean_of_words(vectors: Vectors, texts: Sequence[Sequence[str]]) -> Floats:
+    words = list(chain.from_iterable(texts))
+    numbers = {word: number for number, word in enumerate(dict.fromkeys(words))}
+    columns = np.fromiter(map(numbers.__getitem__, words), np.int64, len(words))
+    lengths = np.array([len(text) for text in texts])
+    counts = csr_array((np.ones(len(words), np.float32), columns, np.cumsum([0, *lengths])))
+    return counts @ vectors(list(numbers)) / lengths[:, None]

@@ -28,6 +28,18 @@ def _on_objects(step: Callable[[Data], None], data: Any) -> Any:
 def _to_format_2(data: Data) -> None:
     if data["kind"] == "estimator" and data["state"]:
         _fitted_to_format_2(data["state"])
+    if not data["custom"]:
+        for name in _ignored_settings(data["class"], data["settings"]):
+            del data["settings"][name]
+
+
+def _ignored_settings(name: str, settings: Data) -> tuple[str, ...]:
+    """Those that had no effect in format 1, and are now refused."""
+    if name == "TensorFunctor" and settings["ar"] is not None:
+        return "form", "rank", "max_dense", "vectors"
+    if name == "Transformer" and (settings["attention"] == "dot" or not settings["layers"]):
+        return "attention", "measured", "score", "circuit"
+    return ()
 
 
 def _fitted_to_format_2(state: Data) -> None:

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from functorial.core import Functor, Recipe
+from functorial.core.memory import widest_float
 from functorial.core.randomness import seeded
 from functorial.core.settings import Configurable
 from functorial.errors import FunctorialError, brief, check_chance, check_count, map_rows
@@ -169,7 +170,8 @@ class LanguageModel(Task):
 
     def _log_mass(self, parses: Sequence[Parse]) -> Tensor:
         """The logarithm of each diagram's value, summed over its open wires."""
-        result = torch.empty(len(parses), dtype=torch.float64, device=self.functor_.device)
+        device = self.functor_.device
+        result = torch.empty(len(parses), dtype=widest_float(device), device=device)
         for type in dict.fromkeys(parse.cod for parse in parses):
             rows = [row for row, parse in enumerate(parses) if parse.cod == type]
             values, log_scale = self.functor_.scaled([parses[row] for row in rows])

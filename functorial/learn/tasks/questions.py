@@ -36,14 +36,14 @@ def readings(quizzes: Iterable[Quiz]) -> Readings[Place]:
     """The readings of all the questions, in turn."""
     return Readings.of(
         [(Place(parse, position), 0.0), *questions.rivals.get(position, ())]
-        for (parse,), questions, _ in quizzes
+        for (parse,), questions, *_ in quizzes
         for position in questions.positions
     )
 
 
 def divided(quizzes: Iterable[Quiz], most: int) -> Iterator[Quiz]:
     """The same questions, at ``most`` so many to an example."""
-    for parses, (positions, answers, rivals), weight in quizzes:
+    for parses, (positions, answers, rivals), weight, *_ in quizzes:
         for first in range(0, len(positions), most):
             own = slice(first, first + most)
             yield Example(parses, Questions(positions[own], answers[own], rivals), weight)

@@ -9,12 +9,13 @@ from functorial.errors import FunctorialError, check_choice
 from functorial.syntax.drawing.formats import to_image, to_svg, to_tikz
 from functorial.syntax.drawing.layout import GAP, Layout
 from functorial.syntax.drawing.shading import Span, bands, shades
-from functorial.syntax.drawing.shapes import Picture
+from functorial.syntax.drawing.shapes import Picture, text_width
 from functorial.syntax.parse import Parse
 
 __all__ = ["SUFFIXES", "Drawing", "draw"]
 
 SUFFIXES = ".svg", ".png", ".pdf", ".tikz", ".tex"
+TITLE = 15  # the size of its letters
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,6 +32,15 @@ class Drawing:
     def tikz(self) -> str:
         """A ``tikzpicture``, which needs no TikZ library."""
         return to_tikz(self.picture)
+
+    def titled(self, title: str) -> "Drawing":
+        """The same picture under a line of text."""
+        size, heading = self.picture.size, TITLE + GAP
+        width = max(size.real, text_width(title, TITLE) + 2 * GAP)
+        picture = Picture(complex(width, size.imag + heading))
+        picture.write(complex(GAP, heading), title, TITLE, centred=False)
+        picture.paste(self.picture, heading * 1j)
+        return Drawing(picture)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a file in the format that its suffix names, one of `SUFFIXES`."""
