@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from functorial.english import tokens as tokeniser
+from functorial.english.sentences import tokens_of
 from functorial.syntax import Analysis, Grammar, Parse
 from functorial.syntax.grammar import check_text
 from functorial.syntax.process import tree
@@ -21,7 +21,7 @@ class BalancedTree(Grammar):
     language = "en"
 
     def tokenise(self, text: str) -> list[str]:
-        return [text[start:stop] for start, stop in tokeniser.tokenise(check_text(text))]
+        return tokens_of(check_text(text))
 
     def parse_tokens(self, tokens: Sequence[str]) -> Parse:
         # A token's head is at its own position with the lowest set bit cleared.

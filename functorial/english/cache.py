@@ -1,86 +1,53 @@
-"""Parses, kept on disk as JSON in an SQLite file, without their words.
+"""Parses, kept on disk as JSON, without their words.
 
-A row has a text's hash, its tokens' offsets and its structure, so only the text itself gives the
-words back. Each write is one transaction, so an interrupted job leaves what it finished, and
-several processes may use the file at once.
+An entry has a text's hash, its tokens' offsets and its structure, so only the text itself gives
+the words back.
 """
 
 import json
-import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from contextlib import suppress
+from copy import copy
 from hashlib import sha256
 from itertools import islice
 from sys import intern
 from typing import Any
 
+from functorial.english.diagrams import weighted
 from functorial.english.tokens import mended
-from functorial.errors import FunctorialError
 from functorial.files.folders import cache_folder
+from functorial.files.store import Store
 from functorial.syntax import Box, Parse, Type
 from functorial.syntax.dependencies.document import Document
 from functorial.syntax.dependencies.sentence import Sentence
 from functorial.syntax.languages import ENGLISH
-from functorial.syntax.types import SENTENCE, UNIT
-
-MAX_BYTES = 2_000_000_000
-"""Past this size, the oldest tenth of the texts is dropped."""
+from functorial.syntax.types import UNIT
 
 FILES_WITH_WORDS = "english.sqlite", "english.sqlite-journal"
 """The cache of version 0.1.0, which held the texts' words."""
 
-UNAVAILABLE = OSError, sqlite3.OperationalError
-"""What a missing, read-only or full disk raises. The cache only saves time, so work goes on."""
-
-_SIZE = """SELECT (page_count - freelist_count) * page_size
-    FROM pragma_page_count, pragma_freelist_count, pragma_page_size"""
-_PRUNE = """DELETE FROM parses WHERE rowid IN
-    (SELECT rowid FROM parses ORDER BY rowid LIMIT (SELECT count(*) / 10 + 1 FROM parses))"""
-
 
 class Cache:
-    """The parse of each text, as one version of the parser gives it."""
+    """The parse of each text, under the `settings` that decide it."""
 
-    def __init__(self, version: str) -> None:
-        self.path = cache_folder() / "parses.sqlite"
-        self._version = version
+    def __init__(self, *settings: object) -> None:
+        self._store = Store("parses.sqlite")
+        self._prefix = repr(settings)
 
     def read(self, texts: Iterable[str]) -> dict[str, Parse]:
         """The parses of those texts that the cache holds."""
-        found = {}
-        with suppress(*UNAVAILABLE), self._open() as database:
-            for text in texts:
-                rows = database.execute("SELECT value FROM parses WHERE key = ?", [self._key(text)])
-                for (value,) in rows.fetchall():
-                    found[text] = _decode(text, value)
-        return found
+        by_key = {self._key(text): text for text in texts}
+        found = self._store.read(by_key)
+        try:
+            return {by_key[key]: _decode(by_key[key], value) for key, value in found.items()}
+        except (ValueError, TypeError) as error:
+            raise self._store.damaged(error) from None
 
     def write(self, found: Mapping[str, Parse]) -> None:
-        rows = [(self._key(text), _encode(parse)) for text, parse in found.items()]
-        with suppress(*UNAVAILABLE), self._open() as database:
-            database.executemany("INSERT OR REPLACE INTO parses VALUES (?, ?)", rows)
-            while database.execute(_SIZE).fetchone()[0] > MAX_BYTES:
-                database.execute(_PRUNE)
+        self._store.write({self._key(text): _encode(parse) for text, parse in found.items()})
 
     def _key(self, text: str) -> bytes:
-        return sha256(f"{self._version} {text}".encode(errors="surrogatepass")).digest()
-
-    @contextmanager
-    def _open(self) -> Iterator[sqlite3.Connection]:
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        if not self.path.exists():  # closing a file would drop other threads' locks on it
-            self.path.touch(0o600)
-        try:
-            with closing(sqlite3.connect(self.path, timeout=60)) as database, database:
-                database.execute("CREATE TABLE IF NOT EXISTS parses (key BLOB PRIMARY KEY, value)")
-                yield database
-        except UNAVAILABLE:
-            raise
-        except (sqlite3.Error, ValueError, TypeError) as error:
-            raise FunctorialError(
-                f"the parse cache {self.path} is damaged ({error}): delete it, set "
-                "FUNCTORIAL_CACHE to another folder, or use English(cache=False)"
-            ) from None
+        return sha256((self._prefix + text).encode(errors="surrogatepass")).digest()
 
 
 def remove_files_with_words() -> None:
@@ -89,26 +56,33 @@ def remove_files_with_words() -> None:
             (cache_folder() / name).unlink()
 
 
-def _encode(parse: Parse) -> str:
+def _encode(parse: Parse) -> bytes:
+    document = parse.analysis
+    assert isinstance(document, Document)
+    offsets = copy(document).offsets  # the document's own would stay in memory
+    readings = [_structure(reading) for reading in (parse, *document.others)]
+    return json.dumps([offsets, parse.cod, readings], separators=(",", ":")).encode()
+
+
+def _structure(parse: Parse) -> list[Any]:
     """A sentence is written without its words, and a word's box as its type alone."""
     assert isinstance(parse.analysis, Document)
-    text, sentences = parse.analysis.text, parse.analysis.sentences
-    offsets = Document(text, sentences, ENGLISH).offsets  # the parse's own would stay in memory
-    layers = [(s.tags, s.heads, s.relations, s.constituents) for s in sentences]
+    layers = [(s.tags, s.heads, s.relations, s.constituents) for s in parse.analysis.sentences]
     boxes = [box.cod if box.kind == "word" else box[:4] for box in parse.boxes]
-    return json.dumps([offsets, layers, boxes, parse.ends], separators=(",", ":"))
+    return [parse.analysis.weight, layers, boxes, parse.ends]
 
 
-def _decode(text: str, value: str) -> Parse:
-    offsets, layers, written, ends = json.loads(value)
+def _decode(text: str, value: bytes) -> Parse:
+    offsets, cod, structures = json.loads(value)
     tokens = [intern(text[start:stop]) for start, stop in offsets]
-    words = iter(tokens)
-    sentences = tuple([_sentence(words, *own) for own in layers])
-    words = map(mended, tokens)
-    boxes = [Box.word(next(words), box) if isinstance(box, str) else _box(*box) for box in written]
-    return Parse.unchecked(
-        tuple(boxes), tuple(ends), UNIT, SENTENCE, Document(text, sentences, ENGLISH)
-    )
+    readings = []
+    for weight, layers, written, ends in structures:
+        rest, words = iter(tokens), map(mended, tokens)
+        document = Document(text, tuple([_sentence(rest, *own) for own in layers]), ENGLISH)
+        boxes = [Box.word(next(words), b) if isinstance(b, str) else _box(*b) for b in written]
+        parse = Parse.unchecked(tuple(boxes), tuple(ends), UNIT, Type(cod), document)
+        readings.append((parse, weight))
+    return weighted(readings)
 
 
 def _box(name: str, cod: str, dom: str, kind: Any) -> Box:

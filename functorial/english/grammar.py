@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from importlib.resources import files
-from itertools import accumulate
+from itertools import accumulate, chain
 from os import PathLike
 from pathlib import Path
 from sys import intern
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from joblib import Parallel, cpu_count, delayed
@@ -17,18 +17,21 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from functorial.english.cache import Cache, remove_files_with_words
-from functorial.english.document import to_parse
-from functorial.english.sentences import cuts, sentences
-from functorial.english.tokens import mended
+from functorial.english.sentences import MAX_SENTENCE, cuts, sentences, tokens_of
+from functorial.english.tags import Target
 from functorial.english.vectors import load_vectors
 from functorial.english.weights import Weights
-from functorial.errors import FunctorialError, brief, check_count, map_rows
+from functorial.errors import FunctorialError, brief, check_choice, check_count, map_rows
 from functorial.syntax import Grammar, Parse
-from functorial.syntax.dependencies.sentence import Sentence
 from functorial.syntax.grammar import check_rows, check_text
+
+if TYPE_CHECKING:
+    from functorial.english.reader import Reader
 
 REVISION = 2
 """Raise this whenever a change to the code changes a parse, so that caches and models notice."""
+
+TARGETS = None, "n", "s"
 
 MAX_CHARACTERS = 2_000_000
 
@@ -44,7 +47,7 @@ class English(Grammar):
 
     `folder` holds the weights, by default the bundled ones. `parse_all` keeps its work on disk
     if `cache` is set, runs on `jobs` threads, and shows a bar on a long job if `progress` is set.
-    The only `device` is the CPU.
+    A text with holes keeps up to `readings` parses. The only `device` is the CPU.
 
     >>> parse = English().parse("The cat sat on the mat.")
     >>> parse.heads
@@ -63,6 +66,7 @@ class English(Grammar):
         cache: bool = True,
         jobs: int | None = None,
         progress: bool = True,
+        readings: int = 12,
         device: str = "cpu",
     ) -> None:
         if device != "cpu":
@@ -74,6 +78,7 @@ class English(Grammar):
             check_count("jobs", jobs)
         self.folder = _bundled() if folder is None else Path(folder).expanduser().resolve()
         self.cache, self.jobs, self.progress = cache, jobs, progress
+        self.readings = check_count("readings", readings)
         self._weights = Weights.find(self.folder)
         self.version = f"{REVISION}.{self._weights.digest}"
 
@@ -83,32 +88,60 @@ class English(Grammar):
         >>> English().tokenise("@ada can't wait :)")
         ['@ada', 'ca', "n't", 'wait', ':)']
         """
-        return [text[i:j] for offsets in sentences(_checked(text)) for i, j in offsets]
+        return tokens_of(_checked(text))
 
-    def parse(self, text: str) -> Parse:
-        """The parse of one text, of any number of sentences. It does not use the cache."""
-        parser, found = self._parser(), sentences(_checked(text))
-        return _diagram(text, [parser([intern(text[i:j]) for i, j in own]) for own in found])
+    def parse(self, text: str, target: Target | None = None) -> Parse:
+        """The parse of one text, of any number of sentences. It does not use the cache.
 
-    def parse_tokens(self, tokens: Sequence[str]) -> Parse:
+        With `target="n"` the text is read as one noun phrase, and its diagram ends in `n`. With
+        `target="s"` each sentence is read as a clause, if it can be one.
+
+        >>> English().parse("ship that storm wrecks", target="n").types
+        ('n', 'n.r n n.l.l s.l', 'n', 'n.r s n.l')
+        >>> English().parse("Time flies", target="s").relations
+        ('nsubj', 'root')
+        """
+        check_choice("target", target, TARGETS)
+        parts = [[intern(text[i:j]) for i, j in own] for own in sentences(_checked(text))]
+        if target == "n":
+            parts = [_noun_phrase(list(chain(*parts)))]
+        return self._reader().parse(text, parts, None, target, self.readings)
+
+    def parse_tokens(
+        self,
+        tokens: Sequence[str],
+        target: Target | None = None,
+        tags: Sequence[str | None] | None = None,
+    ) -> Parse:
         """The parse of these tokens as one sentence. Offsets count one space between tokens.
+
+        `tags` has a UPOS or Penn tag for each token, or None to leave it to the parser.
 
         >>> English().parse_tokens(["cats", "eat", "fish"]).relations
         ('nsubj', 'root', 'obj')
+        >>> English().parse_tokens(["man", "ships"], tags=["VERB", None]).relations
+        ('root', 'obj')
         """
+        check_choice("target", target, TARGETS)
         tokens = [check_text(token) for token in check_rows(tokens, "tokens")]
         if "" in tokens:
             raise FunctorialError(f"token {tokens.index('')} of {brief(tokens)} is empty")
-        text, parser = _checked(" ".join(tokens)), self._parser()
-        return _diagram(text, [parser(tokens[i:j]) for i, j in cuts(tokens)])
+        if tags is not None and len(tags := check_rows(tags, "tags")) != len(tokens):
+            raise FunctorialError(f"there are {len(tokens)} tokens but {len(tags)} tags")
+        text = _checked(" ".join(tokens))
+        parts = [_noun_phrase(tokens)] if target == "n" else [tokens[i:j] for i, j in cuts(tokens)]
+        return self._reader().parse(text, parts, tags, target, self.readings)
 
-    def parse_all(self, texts: Iterable[str]) -> list[Parse]:
+    def parse_all(self, texts: Iterable[str], target: Target | None = None) -> list[Parse]:
         """One parse for each text, in order. An error names its row, counted from 0.
 
         >>> [parse.cod for parse in English().parse_all(["Cats purr.", "so cute!", ""])]
         ['s', 's', 's']
         """
+        check_choice("target", target, TARGETS)
         rows = map_rows(_checked, check_rows(texts))
+        if target == "n":
+            map_rows(lambda text: _noun_phrase(tokens_of(text)), rows)
         distinct = list(dict.fromkeys(rows))
         chunks = _chunks(distinct)
         remove_files_with_words()
@@ -118,7 +151,7 @@ class English(Grammar):
         with tqdm(
             desc="parsing", total=len(distinct), unit="text", delay=5, disable=not self.progress
         ) as bar:
-            for done in threads(map(delayed(self._parse_chunk), chunks)):
+            for done in threads(delayed(self._parse_chunk)(chunk, target) for chunk in chunks):
                 parses |= done
                 bar.update(len(done))
         return [parses[text] for text in rows]
@@ -132,19 +165,19 @@ class English(Grammar):
         words = [check_text(word) for word in check_rows(words, "words")]
         return load_vectors(self._weights).of_words(words)
 
-    def _parse_chunk(self, texts: Sequence[str]) -> dict[str, Parse]:
-        cache = Cache(self.version) if self.cache else None
+    def _parse_chunk(self, texts: Sequence[str], target: Target | None) -> dict[str, Parse]:
+        cache = Cache(self.version, self.readings, target) if self.cache else None
         known = cache.read(texts) if cache else {}
-        found = {text: self.parse(text) for text in texts if text not in known}
+        found = {text: self.parse(text, target) for text in texts if text not in known}
         if cache and found:
             cache.write(found)
         return known | found
 
-    def _parser(self) -> Callable[[Sequence[str]], Sentence]:
+    def _reader(self) -> Reader:
         # Word vectors and cached parses need neither the network's runtime nor Numba.
-        from functorial.english.parser import load_parser
+        from functorial.english.reader import load_reader
 
-        return load_parser(self._weights)
+        return load_reader(self._weights)
 
     @classmethod
     def from_manifest(cls, folder: Path, manifest: Mapping[str, Any]) -> English:
@@ -153,12 +186,16 @@ class English(Grammar):
     def describe(self) -> dict[str, Any]:
         folder = None if self._weights.folder == _bundled() else str(self._weights.folder)
         settings = {"cache": self.cache, "jobs": self.jobs, "progress": self.progress}
+        settings["readings"] = self.readings
         return {"kind": "english", "version": self.version, "folder": folder, **settings}
 
     @classmethod
     def from_description(cls, data: Mapping[str, Any]) -> Grammar:
         """The inverse of `describe`. It warns if the parser has changed since."""
-        grammar = super().from_description({k: v for k, v in data.items() if k != "version"})
+        settings = {key: value for key, value in data.items() if key != "version"}
+        if "version" in data:
+            settings.setdefault("readings", 1)  # a model of format 1 gave a hole one reading
+        grammar = super().from_description(settings)
         if (now := grammar.describe()["version"]) != data.get("version", now):
             warnings.warn(
                 f"this was saved with version {data['version']} of the English parser, which is "
@@ -175,10 +212,12 @@ class English(Grammar):
         return f"<English {self.version}>"
 
 
-def _diagram(text: str, annotated: Sequence[Sentence]) -> Parse:
-    parse = to_parse(text, annotated)
-    words = tuple(map(mended, parse.words))
-    return parse if words == parse.words else parse.worded(words, parse.analysis)
+def _noun_phrase(tokens: list[str]) -> list[str]:
+    if not 1 <= len(tokens) <= MAX_SENTENCE:
+        raise FunctorialError(
+            f"a noun phrase has 1 to {MAX_SENTENCE} tokens, and this text has {len(tokens)}"
+        )
+    return tokens
 
 
 def _chunks(texts: Sequence[str]) -> list[list[str]]:

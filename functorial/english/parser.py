@@ -1,70 +1,110 @@
-"""Running the trained network and decoding its scores."""
+"""Decoding the network's scores into tags, dependencies and constituents."""
 
 import json
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
-import onnxruntime
+from numpy.typing import NDArray
 
 from functorial.english.decoding import best_arcs, best_spans
-from functorial.english.vectors import load_vectors
+from functorial.english.network import Floats, Network, Scores, StandIn
 from functorial.english.weights import Weights
 from functorial.syntax.dependencies.sentence import Sentence
 
+PREDICATING = {"nsubj", "csubj", "expl", "cop", "aux", "case", "mark"}
+"""A noun with such a dependent heads a clause or a prepositional phrase, not a noun phrase."""
 
-class Parser:
-    """From the words of a sentence to its tags, dependencies and constituents.
+NOMINAL = {"NN", "NNS", "NNP", "NNPS", "PRP", "CD", "DT", "WP", "$", "ADD"}
+"""The tags that may head a noun phrase."""
 
-    The network takes one sentence a run, because its 8-bit products scale by the largest value
-    in a run: in a batch, one sentence would change the parse of another. Threads may share it.
+RULED_OUT = 1e4
+"""Taken from the score of a choice that is not allowed."""
+
+
+class Prompt(NamedTuple):
+    """What the network is shown besides the words, and what its parse must agree with.
+
+    The network takes no tags, so it is steered as a reader would be: by other words.
     """
 
+    before: tuple[str, ...] = ()
+    after: tuple[str, ...] = ()
+    stand_ins: Mapping[int, StandIn] = {}
+    """By the position of the word, from 0, as are the `tags` that each may have."""
+    tags: Mapping[int, Collection[str]] = {}
+    noun_phrase: bool = False
+
+
+class Reading(NamedTuple):
+    sentence: Sentence
+    scores: Scores
+    """Those of the sentence's own words, before anything was ruled out."""
+    prompt: Prompt
+
+
+class Parser:
+    """From the words of a sentence to its best reading. Threads may share it."""
+
     def __init__(self, weights: Weights) -> None:
-        # ORT_DISABLE_TELEMETRY comes too late if the user's program loaded the runtime first.
-        onnxruntime.disable_telemetry_events()
-        self._vectors = load_vectors(weights)
+        self._network = Network(weights)
         labels = json.loads((weights.folder / "labels.json").read_text(encoding="utf-8"))
-        self._tags, self._relations = labels["tags"], labels["relations"]
+        self.tags: list[str] = labels["tags"]
+        self._relations = labels["relations"]
         self._phrases = [chain.split("+") for chain in labels["phrases"]]
         self._root = self._relations.index("root")
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.enable_mem_pattern = False  # it would keep a plan for each length of sentence
-        self._scores, self._labels = (
-            onnxruntime.InferenceSession(
-                weights.folder / name,
-                options,
-                ["CPUExecutionProvider"],
-                disabled_optimizers=["SkipLayerNormFusion"],  # four times slower than its parts
-            )
-            for name in ("scores.onnx", "labels.onnx")
+        self._predicating = np.array(
+            [name.split(":")[0] in PREDICATING for name in self._relations]
         )
 
-    def __call__(self, words: Sequence[str]) -> Sentence:
-        pieces, *indices = self._vectors.pieces.encode(words)
-        cases, firsts, lasts = (np.array(numbers, np.int64) for numbers in indices)
-        vectors = self._vectors.of_pieces(pieces)
-        states, tags, arc_scores, span_scores = self._scores.run(
-            None, {"vectors": vectors, "cases": cases, "firsts": firsts, "lasts": lasts}
-        )
-        # The last row and column belong to the mark that closes the sentence.
-        arcs, spans = best_arcs(arc_scores[:-1, :-1]), best_spans(span_scores[:-1, :-1])
-        relations, phrases = self._labels.run(
-            None, {"states": states, "arcs": arcs, "spans": spans}
-        )
-        relations[:, self._root] = np.where(arcs[:, 1] == 0, np.inf, -np.inf)
+    def __call__(self, words: Sequence[str], prompt: Prompt) -> Reading:
+        scores = self._scores(words, prompt)
+        tags, arc_scores = self._agreeing(scores, prompt)
+        arcs, spans = best_arcs(arc_scores), best_spans(scores.spans)
+        relations, phrases = self._network.labels(scores.states, arcs, spans)
+        heads = arcs[:, 1]
+        relations[:, self._root] = np.where(heads == 0, np.inf, -np.inf)
+        if prompt.noun_phrase:
+            relations[heads == heads.argmin() + 1] -= RULED_OUT * self._predicating
+            tags[heads.argmin()] -= RULED_OUT / 2 * ~self.among(NOMINAL)
         chains = zip(phrases.argmax(1).tolist(), spans.tolist(), strict=True)
-        return Sentence(
+        sentence = Sentence(
             tuple(words),
-            tuple(self._tags[i] for i in tags.tolist()),
-            tuple(arcs[:, 1].tolist()),
-            tuple(self._relations[i] for i in relations.argmax(1).tolist()),
-            tuple((label, i - 1, j) for chain, (i, j) in chains for label in self._phrases[chain]),
+            tuple([self.tags[i] for i in tags.argmax(1).tolist()]),
+            tuple(heads.tolist()),
+            tuple([self._relations[i] for i in relations.argmax(1).tolist()]),
+            tuple([(name, i - 1, j) for chain, (i, j) in chains for name in self._phrases[chain]]),
         )
+        return Reading(sentence, scores, prompt)
+
+    def among(self, tags: Collection[str]) -> NDArray[np.bool_]:
+        """For each of the parser's tags, whether it is one of these."""
+        return np.array([tag in tags for tag in self.tags])
+
+    def _scores(self, words: Sequence[str], prompt: Prompt) -> Scores:
+        skipped = len(prompt.before)
+        stand_ins = {skipped + i: stand_in for i, stand_in in prompt.stand_ins.items()}
+        scores = self._network.scores([*prompt.before, *words, *prompt.after], stand_ins)
+        if not prompt.before and not prompt.after:
+            return scores
+        kept = np.array([0, *range(skipped + 1, skipped + len(words) + 1)])
+        pairs = np.ix_(kept, kept)
+        states, tags, arcs, spans = scores
+        return Scores(states[:, kept], tags[kept[1:] - 1], arcs[pairs], spans[pairs])
+
+    def _agreeing(self, scores: Scores, prompt: Prompt) -> tuple[Floats, Floats]:
+        """The scores of tags and arcs, with what the prompt does not allow ruled out."""
+        if not prompt.tags and not prompt.noun_phrase:
+            return scores.tags, scores.arcs
+        tags, arcs = scores.tags.copy(), scores.arcs.copy()
+        for position, allowed in prompt.tags.items():
+            tags[position] -= RULED_OUT * ~self.among(allowed)
+        if prompt.noun_phrase:
+            arcs[1:, 0] += log_probability(tags, self.among(NOMINAL))
+        return tags, arcs
 
 
-@lru_cache(maxsize=4)
-def load_parser(weights: Weights) -> Parser:
-    """One copy for the process, so that a grammar holds only its settings."""
-    return Parser(weights)
+def log_probability(scores: Floats, chosen: NDArray[np.bool_]) -> Floats:
+    """For each row of scores, the log probability of the chosen columns together."""
+    total = np.logaddexp.reduce
+    return total(scores - RULED_OUT * ~chosen, axis=-1) - total(scores, axis=-1)

@@ -21,11 +21,20 @@ def sentences(text: str) -> Iterator[list[Offset]]:
     """The tokens of each sentence."""
     model = load_stops()
     for paragraph in paragraphs(text):
-        ends = [stop.after for stop in paragraph.stops() if model.ends(paragraph, stop)]
+        ends = [
+            stop.after
+            for stop in paragraph.stops(model.abbreviations)
+            if model.ends(paragraph, stop)
+        ]
         for start, stop in pairwise([0, *ends, len(paragraph.words)]):
             offsets = _with_abbreviations(paragraph, start, stop)
             for first, last in cuts([text[i:j] for i, j in offsets]):
                 yield offsets[first:last]
+
+
+def tokens_of(text: str) -> list[str]:
+    """The tokens of all a text's sentences."""
+    return [text[start:stop] for offsets in sentences(text) for start, stop in offsets]
 
 
 def paragraphs(text: str) -> Iterator[Paragraph]:

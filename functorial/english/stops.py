@@ -4,7 +4,7 @@
 """
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
@@ -26,7 +26,7 @@ class Stop(NamedTuple):
     mark: int
     after: int
     since: int
-    """How many tokens lie between the last such place and the mark."""
+    """How many tokens lie between the mark and the last such place that follows no abbreviation."""
 
 
 class Paragraph:
@@ -41,7 +41,7 @@ class Paragraph:
         """Whether a space comes before this token."""
         return i == 0 or self.offsets[i - 1][1] < self.offsets[i][0]
 
-    def stops(self) -> Iterator[Stop]:
+    def stops(self, abbreviations: Container[str]) -> Iterator[Stop]:
         """Each ".", "!", "?" or ellipsis with more text to come, after a space."""
         words, last, after, quoted = self.words, 0, 0, False
         for mark, word in enumerate(words):
@@ -52,7 +52,8 @@ class Paragraph:
             if after < len(words) and self.spaced(after) and words[after] not in PAUSES:
                 if mark > 0 or word[0].isalpha():
                     yield Stop(mark, after, mark - last)
-                last = after
+                if words[mark - 1] not in abbreviations:
+                    last = after
 
     def _past_trail(self, i: int, quoted: bool) -> int:
         """Skip what stays with a stop: more stops, closing marks, footnotes and emoticons."""

@@ -5,8 +5,8 @@ import sys
 import pytest
 
 from functorial import FunctorialError
-from functorial.english import English, cache, grammar
-from functorial.english.parser import Parser
+from functorial.english import English, grammar
+from functorial.english.parser import Parser, Prompt
 
 
 @pytest.fixture(autouse=True)
@@ -20,11 +20,12 @@ def parsed(monkeypatch):
     """The sentences that reach the network. The word "interrupt" presses Ctrl-C."""
     seen, call = [], Parser.__call__
 
-    def spy(self, words):
+    def spy(self, words, prompt):
         if "interrupt" in words:
             raise KeyboardInterrupt
-        seen.append(" ".join(words))
-        return call(self, words)
+        if prompt == Prompt():
+            seen.append(" ".join(words))
+        return call(self, words, prompt)
 
     monkeypatch.setattr(Parser, "__call__", spy)
     return seen
@@ -39,7 +40,7 @@ def test_a_text_is_parsed_once(parsed):
 
 
 def test_a_full_cache_drops_its_oldest_texts(parsed, folder, monkeypatch):
-    monkeypatch.setattr(cache, "MAX_BYTES", 50_000)
+    monkeypatch.setattr("functorial.files.store.MAX_BYTES", 50_000)
     monkeypatch.setattr(grammar, "CHUNK", 200)
     texts = [f"{i} cats eat fish" for i in range(400)]
     English(jobs=1).parse_all(texts)

@@ -44,6 +44,7 @@ def test_tokens_and_sentences(text, expected):
     "marked",
     [
         "See Fig. 2.",
+        "See Fig. 2. | It shows why.",
         "Lee et al. showed it.",
         "It is in vol. 3 of the set.",
         "Smith & Co. makes soap. | It sells.",

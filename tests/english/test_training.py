@@ -88,7 +88,11 @@ def test_abbreviations_and_sentence_ends_are_learnt():
     model = stops.fit(prose, treebank)
     assert model.abbreviations == {"Cllr": "name", "Plt": "number"}
     [paragraph] = paragraphs("We saw Plt. 7 with Cllr. Green. The rain fell.")
-    assert [model.ends(paragraph, stop) for stop in paragraph.stops()] == [False, False, True]
+    assert [model.ends(paragraph, stop) for stop in paragraph.stops(model.abbreviations)] == [
+        False,
+        False,
+        True,
+    ]
 
 
 def test_scores_count_the_errors(treebank):

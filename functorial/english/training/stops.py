@@ -98,7 +98,7 @@ def examples(model: StopModel, texts: Iterable[list[str]]) -> Iterator[tuple[lis
         for style in STYLES.values():
             text, starts = running_text(list(map(style, sentences)))
             for paragraph in paragraphs(text):
-                for stop in paragraph.stops():
+                for stop in paragraph.stops(model.abbreviations):
                     reach = paragraph.offsets[stop.mark + 1 : stop.after + 1]
                     yield model.features(paragraph, stop), any(i in starts for i, _ in reach)
 
@@ -113,7 +113,7 @@ def plain_cases(model: StopModel, lines: Iterable[str]) -> Iterator[tuple[list[s
         for written, lowered in zip(paragraphs(line), paragraphs(line.lower()), strict=False):
             if written.offsets != lowered.offsets:
                 continue
-            for stop in written.stops():
+            for stop in written.stops(model.abbreviations):
                 ends = _plain_answer(model, written.words, stop)
                 if ends is not None:
                     yield model.features(written, stop), ends
