@@ -15,7 +15,7 @@ WORDS = ["cats", "dogs", "roses", "tulips"]
 PAIRS = [(f"the {a}", f"some {b}") for a, b in product(WORDS, repeat=2)]
 ALIKE = [(WORDS.index(a) < 2) == (WORDS.index(b) < 2) for a, b in product(WORDS, repeat=2)]
 QUICK = {"grammar": "bag-of-words", "validation_fraction": 0, "epochs": 120, "random_state": 0}
-FUNCTORS = [None, TensorFunctor({"s": 4}), CircuitFunctor({"s": 2}), PhraseFunctor(width=8)]
+FUNCTORS = [None, TensorFunctor({"s": 4}), CircuitFunctor({"s": 3}), PhraseFunctor(width=8)]
 
 
 @pytest.mark.parametrize("functor", FUNCTORS)

@@ -8,6 +8,7 @@ from torch import nn
 from functorial.core import Functor, Meanings
 from functorial.errors import FunctorialError, brief
 from functorial.learn.examples import Row
+from functorial.learn.heads.logarithms import LogLinear
 from functorial.learn.heads.pairs import Comparison, Overlap
 from functorial.learn.heads.single import Born, Custom, Linear, Value
 from functorial.phrase import Transformer
@@ -23,7 +24,7 @@ def choose_head(
 ) -> nn.Module:
     """The head from rows like this one to ``size`` outputs, given an estimator's ``backend``."""
     texts = [functor.read([parse]) for parse in row]
-    if isinstance(backend, Born | Linear | Value | Custom | Comparison | Overlap):
+    if isinstance(backend, Born | Linear | LogLinear | Value | Custom | Comparison | Overlap):
         return _checked(deepcopy(backend), functor, texts, size)  # a fitted model's, to go on with
     if isinstance(backend, str):
         if len(row) == 1:
@@ -37,8 +38,9 @@ def choose_head(
     features = meanings.features.shape[1]
     if len(row) > 1:
         return Comparison(features, len(row), size, _token_size(meanings))
-    if kind == "classes" and meanings.log_weights is not None:
-        return Born(meanings.log_weights.shape[1], size)
+    if kind != "numbers" and meanings.log_weights is not None:
+        too_many = kind == "labels" or size > features > 2  # for each to have an outcome
+        return LogLinear(features, size) if too_many else Born(features, size)
     if kind == "numbers" and meanings.values is not None:
         return Value(meanings.values.shape[1], size)
     return Linear(features, size)

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from functorial.core import Meanings, Tokens, noise
 from functorial.core.settings import Configurable
+from functorial.learn.heads.logarithms import log_features
 from functorial.phrase.reading import Reader
 from functorial.saved import saved
 
@@ -58,11 +59,7 @@ class Comparison(Configurable):
         """The vector by which a text is compared."""
         if self.reader is not None:
             return self.reader(meanings)
-        if meanings.log_weights is None:
-            return meanings.features
-        # Products of many words are spiky, and their logarithms are not.
-        centred = meanings.log_weights - meanings.log_weights.mean(dim=1, keepdim=True)
-        return centred / (1 + centred.square().mean(dim=1, keepdim=True)).sqrt()
+        return meanings.features if meanings.log_weights is None else log_features(meanings)
 
     def forward(self, first: Meanings, *others: Meanings) -> Tensor:
         clues, a = [], self.features(first)

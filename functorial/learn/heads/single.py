@@ -28,8 +28,8 @@ class Born(Configurable):
     """Class scores from the logarithms of the normalised squares of a value.
 
     With an entry for each class, they start as the Born rule. Many more are shared out among
-    the classes by learnt weights. More classes start as random directions or, with one or two
-    entries, as intervals of a line. A scalar is read as a truth value, by its own square.
+    the classes by learnt weights. With one or two entries, more classes start as intervals of a
+    line. A scalar is read as a truth value, by its own square.
     """
 
     learning_rate = 0.003
@@ -40,10 +40,7 @@ class Born(Configurable):
         self.mixes = size >= 2 * classes
         if self.mixes:
             weight = 4.0 * (torch.arange(size) % classes == torch.arange(classes)[:, None])
-        if classes > size > 2:
-            random = torch.randn(classes, size, generator=torch.Generator().manual_seed(0))
-            weight = 3 * nn.functional.normalize(random - random.mean(dim=1, keepdim=True))
-        elif classes > size:
+        if classes > size:
             line = torch.linspace(-1, 1, classes) * (classes - 1) / 2
             weight = line[:, None] * (torch.linspace(-1, 1, size) if size > 1 else 1)
             bias = -line.square()
