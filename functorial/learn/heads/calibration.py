@@ -18,8 +18,14 @@ from functorial.saved import saved
 from functorial.syntax import Parse
 
 Floats = NDArray[np.floating]
-HOTTEST = 1000.0  # the temperature of a head that was worth nothing, which still breaks ties
-DOUBT = 2.0  # the penalty on a source's squared weight, for scores of unit spread
+HEAD, BAYES, PROBE, SHARES = range(4)
+
+# What is believed of the sources' weights before any row is seen, for scores of unit spread.
+USUAL_MIXTURE = np.array([0.3, 0.1, 0.7, 0.0])
+MIXTURE_SPREAD = 0.2  # of the size of that mixture
+OWN_SPREADS = np.array([0.07, 0.07, 0.07, 0.3])  # of each weight about it
+LEAST_SIZE = 0.01  # of the mixture, so that sources that seemed worthless still break ties
+TAIL = 3.0  # Student's degrees of freedom: clear evidence overrules these beliefs
 
 
 @saved("Calibration")
@@ -39,32 +45,50 @@ class Calibration:
     def sources(self, scores: Floats, functor: Functor, parses: Sequence[Parse]) -> Floats:
         """[rows, *classes, 4], given the head's [rows, *classes] scores of these parses."""
         sources = np.zeros((*scores.shape, 4))
-        sources[..., 0], sources[..., 3] = scores, self.log_shares
+        sources[..., HEAD], sources[..., SHARES] = scores, self.log_shares
         if self.bayes is not None:
-            sources[..., 1] = self.bayes.scores(parses)
+            sources[..., BAYES] = self.bayes.scores(parses)
         if self.probe is not None and (vectors := mean_vectors(functor, parses)) is not None:
-            sources[..., 2] = self.probe.scores(vectors)
+            sources[..., PROBE] = self.probe.scores(vectors)
         return sources
 
 
-def best_weights(sources: Floats, shares: Floats) -> Floats:
-    """The weights of the sources with the least log loss on rows that they did not learn from.
+def log_shares(shares: Floats) -> Floats:
+    """[*classes], from [rows, *classes]: each row's weight, at its class.
 
-    ``shares`` is [rows, *classes]: each row's weight, at its class. A penalty draws the weights
-    towards the class shares alone, so that few rows cannot make a model sure of itself.
+    They are shrunk towards even shares, by as much as chance could explain (James and Stein).
     """
+    counts = shares.sum(axis=0) + 0.5
+    even = counts.mean(axis=-1, keepdims=True)
+    chi_squared = ((counts - even) ** 2 / even).sum(axis=-1, keepdims=True)
+    by_chance = counts.shape[-1] - 1
+    return np.log(counts / even) * (1 - by_chance / chi_squared.clip(min=by_chance))
+
+
+def best_weights(sources: Floats, shares: Floats) -> Floats:
+    """The likeliest weights of the sources, given their scores of rows that they did not learn
+    from. Few rows leave them near the class shares alone, so a model is not sure of itself."""
     centred = sources - sources.mean(axis=-2, keepdims=True)
     spreads = centred.std(axis=0).reshape(-1, 4).mean(axis=0)
-    varies = spreads > 1e-9
-    scales = np.where(varies, spreads, 1)
+    present = spreads > 1e-9
+    scales = np.where(present, spreads, 1.0)
+    scales[SHARES] = 1
     standard, totals = centred / scales, shares.sum(axis=-1, keepdims=True)
-    start = np.array([0.0, 0.0, 0.0, 1.0])
+
+    mixture = USUAL_MIXTURE * present / max(USUAL_MIXTURE @ present, USUAL_MIXTURE[HEAD])
+    covariance = MIXTURE_SPREAD**2 * np.outer(mixture, mixture) + np.diag(OWN_SPREADS**2)
+    precision, usual = np.linalg.inv(covariance), np.eye(4)[SHARES]
 
     def loss_and_gradient(weights: Floats) -> tuple[float, Floats]:
-        logs, moved = log_softmax(standard @ weights, axis=-1), weights - start
+        logs = log_softmax(standard @ weights, axis=-1)
         errors = totals * np.exp(logs) - shares
-        gradient = np.tensordot(errors, standard, axes=errors.ndim) + DOUBT * moved
-        return DOUBT / 2 * moved @ moved - (shares * logs).sum(), gradient
+        pull = precision @ (weights - usual)
+        doubt = TAIL + (weights - usual) @ pull
+        loss = (TAIL + 1) / 2 * np.log(doubt) - (shares * logs).sum()
+        return loss, np.tensordot(errors, standard, axes=errors.ndim) + (TAIL + 1) * pull / doubt
 
-    bounds = [(scales[0] / HOTTEST, scales[0]), (0, None), (0, None), (None, None)]
-    return minimize(loss_and_gradient, start, jac=True, bounds=bounds).x / scales
+    least = LEAST_SIZE * mixture
+    least[HEAD] = min(max(least[HEAD], 1e-6), scales[HEAD])
+    most = [scales[HEAD], None, None, None]  # the head is never sharpened
+    bounds = list(zip(least, most, strict=True))
+    return minimize(loss_and_gradient, usual + least, jac=True, bounds=bounds).x / scales

@@ -16,7 +16,7 @@ from functorial.errors import FunctorialError, check_choice, map_rows
 from functorial.learn.examples import Example, Readings, Row, readings_of
 from functorial.learn.explanation import Explanation, log_odds
 from functorial.learn.heads.bayes import NaiveBayes
-from functorial.learn.heads.calibration import Calibration, Floats, best_weights
+from functorial.learn.heads.calibration import Calibration, Floats, best_weights, log_shares
 from functorial.learn.heads.choice import Outputs, choose_head
 from functorial.learn.heads.probe import Probe, mean_vectors
 from functorial.learn.ranking import Ranking
@@ -265,8 +265,9 @@ class Classifier(ClassifierMixin, Task):
             if vectors is None and self.probe:
                 raise FunctorialError("probe=True needs a functor with pretrained vectors")
             probe = None if vectors is None else Probe.fit(vectors, shares)
-        log_shares = np.log(shares.sum(axis=0) + 0.5)
-        return Calibration(self.classes_, log_shares, bayes, probe, np.array([1.0, 1, 1, 0]))
+        return Calibration(
+            self.classes_, log_shares(shares), bayes, probe, np.array([1.0, 1, 1, 0])
+        )
 
     def _shares(self, examples: Examples) -> Floats:
         """[rows, *classes]: each row's weight, at its class."""
