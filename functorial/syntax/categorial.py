@@ -1,10 +1,12 @@
 r"""A chart parser for CCG lexicons.
 
 Its rules are application, harmonic composition, backward crossed composition, N to NP, and
-raising a subject so that it composes with a verb that still lacks its object.
+raising a subject so that it composes with a verb that still lacks its object. A word of
+the category ``conj`` joins any two phrases of one category.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import chain, product
 from typing import NamedTuple
 
@@ -12,7 +14,7 @@ from functorial.syntax.category import Category, taking
 from functorial.syntax.ccg import Derivation
 from functorial.syntax.parse import Parse
 
-NOUN, NOUN_PHRASE = Category("N"), Category("NP")
+NOUN, NOUN_PHRASE, CONJUNCTION = Category("N"), Category("NP"), Category("conj")
 
 
 class _Item(NamedTuple):
@@ -24,6 +26,35 @@ class _Item(NamedTuple):
 
 
 Cell = dict[Category, list[_Item]]
+
+
+def with_conjunctions(
+    words: Mapping[str, Mapping[Category, float]],
+) -> dict[str, dict[Category, float]]:
+    r"""A lexicon with ``(X\X)/X`` in place of ``conj``, for each X that its phrases can have.
+
+    >>> with_conjunctions({"and": {CONJUNCTION: 1}, "cats": {NOUN_PHRASE: 1}})["and"]
+    {Category('(NP\\NP)/NP'): 1}
+    """
+    phrases = [entry for row in words.values() for entry in row if entry != CONJUNCTION]
+    for category in phrases:
+        if category == NOUN:
+            phrases.append(NOUN_PHRASE)
+        elif category.slash:
+            if category.argument == CONJUNCTION:  # to this lexicon, it is a category like others
+                return {word: dict(row) for word, row in words.items()}
+            phrases.append(category.result)
+            if category.slash == "/" and category.result.slash == "\\":  # after a raised subject
+                phrases.append(category.result.result.over(category.argument))
+    joining = [phrase.under(phrase).over(phrase) for phrase in dict.fromkeys(phrases)]
+    return {
+        word: {
+            category: weight
+            for entry, weight in row.items()
+            for category in (joining if entry == CONJUNCTION else [entry])
+        }
+        for word, row in words.items()
+    }
 
 
 def derivations(
@@ -108,4 +139,14 @@ def _matches(x: Category, y: Category) -> bool:
         return False
     if x.slash:
         return _matches(x.result, y.result) and _matches(x.argument, y.argument)
-    return x.name == y.name and (x.feature == y.feature or not x.feature or not y.feature)
+    return x.name == y.name and (x.feature == y.feature or _agree(x.feature, y.feature))
+
+
+@lru_cache(maxsize=1 << 12)
+def _agree(these: str, those: str) -> bool:
+    """Whether no feature has two values, in lists such as "case=ga,fin=f" or "dcl"."""
+    mine, theirs = (
+        dict(feature.rpartition("=")[::2] for feature in features.split(",") if feature)
+        for features in (these, those)
+    )
+    return all(theirs.get(name, value) == value for name, value in mine.items())

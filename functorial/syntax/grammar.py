@@ -8,7 +8,7 @@ from importlib import import_module
 from importlib.resources import files
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import regex
 
@@ -17,6 +17,9 @@ from functorial.files import Corpus, read
 from functorial.syntax.box import HOLE, Box
 from functorial.syntax.parse import Parse
 
+if TYPE_CHECKING:
+    from spacy.language import Language
+
 # The class behind each `kind` that a manifest or a saved model may name.
 KINDS = {
     "lexicon": "functorial.syntax.Lexicon",
@@ -24,6 +27,8 @@ KINDS = {
     "word-sequence": "functorial.syntax.WordSequence",
     "balanced-tree": "functorial.english.balanced.BalancedTree",
     "english": "functorial.english.English",
+    "spacy": "functorial.syntax.pipelines.Spacy",
+    "treebank": "functorial.syntax.Treebank",
     "rewritten": "functorial.syntax.rewrites.Rewritten",
 }
 _TOKEN = regex.compile(r"\w+(?:['’]\w+)*|(?!\s)\X")
@@ -80,7 +85,12 @@ class Grammar:
 
     @staticmethod
     def load(name: str | PathLike[str]) -> Grammar:
-        """A bundled grammar by name, or a TOML file, or a folder with a ``grammar.toml``."""
+        """A bundled grammar by name, or a TOML file, or a folder with a ``grammar.toml``.
+
+        ``"spacy:fr_core_news_sm"`` is that pipeline of spaCy's.
+        """
+        if isinstance(name, str) and name.startswith("spacy:"):
+            return Grammar.from_spacy(name.removeprefix("spacy:"))
         bundled = {
             manifest.parent.name: manifest
             for manifest in Path(str(files("functorial.grammars"))).glob("*/grammar.toml")
@@ -101,10 +111,23 @@ class Grammar:
         grammar.folder = path.parent
         return grammar
 
+    @staticmethod
+    def from_spacy(nlp: Language | str) -> Grammar:
+        """The grammar of a spaCy pipeline with a dependency parser, or of its name or folder.
+
+        A saved model keeps the pipeline's name, and loads it again.
+        """
+        return _class_of("spacy")(nlp)
+
     @classmethod
     def from_manifest(cls, folder: Path, manifest: Mapping[str, Any]) -> Grammar:
         """The grammar that a ``grammar.toml`` in this folder describes."""
         return cls.from_description(manifest)
+
+    @property
+    def is_describable(self) -> bool:
+        """Whether `describe` is enough to make it again. If not, it is saved as your own code."""
+        return True
 
     def describe(self) -> dict[str, Any]:
         """The plain data that a saved model keeps, with the grammar's ``kind``."""

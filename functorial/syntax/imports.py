@@ -6,9 +6,9 @@ Both libraries are slow to import, so their objects are recognised by the names 
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 from functorial.errors import FunctorialError, brief
@@ -16,10 +16,12 @@ from functorial.syntax.box import Box
 from functorial.syntax.category import Category
 from functorial.syntax.ccg import Derivation
 from functorial.syntax.parse import Analysis, Parse
+from functorial.syntax.treebanks import Entry, LineError, opened
 from functorial.syntax.types import Atom, Type
 from functorial.syntax.wiring import Wiring
 
 _DIAGRAMS = {"Diagram", "Box", "CCGTree", "Tree"}
+_NODE = re.compile(r"\(<[TL] \S+")  # of an AUTO line, as far as its category
 
 
 def is_diagram(value: object) -> bool:
@@ -62,19 +64,28 @@ def as_parse(value: Any) -> Parse:
 
 
 def read_auto(path: str | PathLike[str]) -> list[Parse]:
-    """The derivations of a file in CCGbank's AUTO format."""
-    try:
-        lines = Path(path).read_text(encoding="utf-8-sig").splitlines()
-    except (OSError, UnicodeError) as error:
-        raise FunctorialError(f"cannot read {path}: {error}") from None
-    parses = []
-    for number, line in enumerate(map(str.strip, lines), start=1):
-        if line and not line.startswith("ID="):
+    """The derivations of a file in CCGbank's AUTO format, which may be gzipped."""
+    with opened(path) as lines:
+        return [entry.parse for entry in stream_auto(lines)]
+
+
+def stream_auto(lines: Iterable[str]) -> Iterator[Entry]:
+    """The derivations in these lines of an AUTO file, one at a time. An error names its line.
+
+    The comments of one are the fields of the header before it, such as ``ID``.
+    """
+    header: dict[str, str] = {}
+    for number, line in enumerate(lines, start=1):
+        line = line.removeprefix("\ufeff").strip()
+        if line.startswith("ID="):
+            header = dict(re.findall(r"(\w+)=([^\s,]*)", line))
+        elif line and not line.startswith("#"):
             try:
-                parses.append(_from_ccg(line))
+                parse = _from_ccg(line)
             except FunctorialError as error:
-                raise FunctorialError(f"{path}, line {number}: {error}") from None
-    return parses
+                raise LineError(number, error) from None
+            yield Entry(parse, " ".join(parse.tokens), None, number, header)
+            header = {}
 
 
 def _classes(value: object) -> set[str]:
@@ -91,7 +102,7 @@ def _from_ccg(value: Any) -> Parse:
 
     try:
         if isinstance(value, str) and not value.startswith("{"):
-            value = CCGBankParser("").sentence2tree(value)
+            value = CCGBankParser("").sentence2tree(_NODE.sub(_without_features, value))
         elif not isinstance(value, CCGTree):
             value = CCGTree.from_json(json.loads(value) if isinstance(value, str) else value)
         diagram = value.to_diagram()
@@ -100,6 +111,11 @@ def _from_ccg(value: Any) -> Parse:
     derivation = _derivation(value)
     tokens = tuple(node.word for node in derivation.postorder() if not node.children)
     return _from_layers(diagram).analysed(Analysis(tokens, derivation=derivation))
+
+
+def _without_features(node: re.Match[str]) -> str:
+    """lambeq keeps no features, and refuses those that CCGbank lacks, as in NP[case=ga,fin=f]."""
+    return re.sub(r"\[(?!conj\])[^\[\]]*\]", "", node[0])
 
 
 def _derivation(tree: Any) -> Derivation:

@@ -14,7 +14,7 @@ from unicodedata import normalize
 
 from functorial.errors import FunctorialError, brief, check_count, listing
 from functorial.syntax.box import HOLE, Box
-from functorial.syntax.categorial import derivations
+from functorial.syntax.categorial import derivations, with_conjunctions
 from functorial.syntax.category import Category
 from functorial.syntax.grammar import Grammar, check_text
 from functorial.syntax.languages import language_code
@@ -63,6 +63,8 @@ class Lexicon(Grammar):
                 self.words[normalize("NFC", word)] = {read(e): w for e, w in entries.items()}
             except FunctorialError as error:
                 raise FunctorialError(f"the entry for {word!r}: {error}") from None
+        if ccg:
+            self.words = with_conjunctions(self.words)
         self._choices = {
             word: tuple((entry, log(weight)) for entry, weight in row.items())
             for word, row in self.words.items()
@@ -93,7 +95,7 @@ class Lexicon(Grammar):
     def parse_tokens(self, tokens: Sequence[str]) -> Parse:
         """The heaviest parse. That of a short ambiguous text keeps a few others, for the tasks."""
         first, *others = self._best(tokens, READINGS if len(tokens) <= READINGS_UP_TO else 1)
-        return first.analysed(replace(first.analysis, others=others)) if others else first
+        return first.weighted(first.analysis.weight, others) if others else first
 
     def best(self, text: str, k: int = 5) -> list[tuple[Parse, float]]:
         """The ``k`` heaviest parses, with their probabilities among these.

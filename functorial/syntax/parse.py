@@ -8,6 +8,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from copy import copy
 from dataclasses import dataclass
 from itertools import accumulate, chain
 from operator import index
@@ -240,6 +241,12 @@ class Parse:
     def analysed(self, analysis: Analysis) -> Parse:
         """The same diagram, with what its grammar found."""
         return Parse.unchecked(self.boxes, self.ends, self.dom, self.cod, analysis)
+
+    def weighted(self, weight: float, others: Sequence[Parse] = ()) -> Parse:
+        """The same parse as one reading of its text, with its probability and the other ones."""
+        analysis = copy(self.analysis)  # which may be of a subclass, with its own constructor
+        vars(analysis).update(weight=weight, others=others)
+        return self.analysed(analysis)
 
     def alignment(self) -> list[int | None]:
         """For each token, the position of its box, or None if the diagram dropped it."""

@@ -1,15 +1,41 @@
-"""What the readers of treebanks share."""
+"""What the readers of treebanks share, and the grammar of a model that learnt from one."""
 
 import gzip
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from functorial.errors import FunctorialError
+from functorial.syntax.grammar import Grammar
+from functorial.syntax.languages import UNDETERMINED, language_code
 from functorial.syntax.parse import Parse
+
+
+class Treebank(Grammar):
+    """The grammar of a model that takes only parses, because nothing here parses its language.
+
+    >>> Treebank("fr").parse("Le chat dort.")
+    Traceback (most recent call last):
+    functorial.errors.FunctorialError: this model has no parser for its language, 'fr': ...
+    """
+
+    def __init__(self, language: str = UNDETERMINED) -> None:
+        self.language = language_code(language)
+
+    def parse_tokens(self, tokens: Sequence[str]) -> Parse:
+        raise FunctorialError(
+            f"this model has no parser for its language, {self.language!r}: give it parses, as "
+            "in a CoNLL-U file, or train it with a grammar such as spacy:NAME"
+        )
+
+    def describe(self) -> dict[str, Any]:
+        return {"kind": "treebank", "language": self.language}
+
+    def __repr__(self) -> str:
+        return f"Treebank({self.language!r})"
 
 
 class Entry(NamedTuple):

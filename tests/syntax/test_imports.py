@@ -9,8 +9,8 @@ from diagrams import noise
 from discopy.grammar import categorial
 from lambeq.backend import grammar
 
-from functorial import FunctorialError, Grammar, TensorFunctor, learn
-from functorial.syntax import Category, Derivation, as_parse, read_auto
+from functorial import FunctorialError, Grammar, Parse, TensorFunctor, learn
+from functorial.syntax import Category, Derivation, as_parse, read_auto, stream_auto
 from functorial.syntax.adapters import as_grammar, parse_rows
 
 OB = {"n": 3, "s": 2, "p": 2}
@@ -119,3 +119,19 @@ def test_trees_as_strings_are_read_by_the_grammar_as_parse():
     tree = as_parse(AUTO).ccg.to_json()
     rows = [AUTO, json.dumps(tree), tree]
     assert parse_rows(as_grammar(as_parse), rows) == [expected] * 3
+
+
+def test_an_auto_file_with_conjunctions_punctuation_and_other_features():
+    lines = [
+        "# a parser's log",
+        "ID=a.1 PARSER=GOLD NUMPARSE=1",
+        r"(<T S[dcl] 0 2> (<T S[dcl] 1 2> (<T NP 0 2> (<L NP NNS NNS cats NP>) (<T NP[conj] 1 2> "
+        r"(<L conj CC CC and conj>) (<L NP NNS NNS [dogs] NP>) ) ) "
+        r"(<L S[dcl]\NP VBP VBP nap S[dcl]\NP_1>) ) (<L . . . . .>) )",
+        r"(<T S[mod=nm,fin=t] 1 2> (<L NP[case=ga,fin=f] N N 猫 _>) "
+        r"(<L S[mod=nm,fin=t]\NP[case=ga,fin=f] V V 寝る _>) )",
+    ]
+    first, second = stream_auto(lines)
+    assert (first.text, first.line, first.comments["ID"]) == ("cats and [dogs] nap .", 3, "a.1")
+    assert first.parse.types == ("n", "n.r n n.l", "n", "n.r s")
+    assert second.parse == Parse(["猫", "寝る"], ["n", "n.r s"], [(0, 1)])

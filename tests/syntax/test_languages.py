@@ -3,7 +3,7 @@ import pickle
 import pytest
 
 from functorial import FunctorialError, Grammar, Parse
-from functorial.syntax import BagOfWords, Box, Type, WordSequence
+from functorial.syntax import BagOfWords, Box, Treebank, Type, WordSequence
 from functorial.syntax.rewrites import rewrite
 
 WORDS = {"capre": "n", "dormono": "n.r s"}
@@ -39,3 +39,9 @@ def test_english_with_another_language_is_not_english():
 def test_a_language_is_a_code(language):
     with pytest.raises(FunctorialError, match="give a code"):
         Grammar(WORDS, language=language)
+
+
+def test_a_treebank_s_grammar_refuses_raw_text():
+    grammar = Grammar.from_description(Treebank("fr").describe())
+    with pytest.raises(FunctorialError, match="no parser for its language, 'fr'"):
+        grammar.parse_all(["Le chat dort."])

@@ -157,3 +157,30 @@ def test_a_bad_file_is_named(tmp_path, text, message):
 def test_an_unknown_name_lists_the_bundled_ones():
     with pytest.raises(FunctorialError, match="'animals'"):
         Grammar.load("klingon")
+
+
+@pytest.mark.parametrize(
+    ("text", "joined"),
+    [
+        ("cats and dogs eat fish", "n"),
+        ("cats nap and eat fish", "n.r s"),
+        ("cats catch and eat fish", "n.r s n.l"),
+        ("cats nap and dogs nap", "s"),
+        ("cats catch and dogs eat fish", "s n.l"),
+    ],
+)
+def test_conj_joins_any_two_phrases_of_a_kind(text, joined):
+    nouns = dict.fromkeys(["cats", "dogs", "fish"], "N")
+    verbs = {"nap": r"S[dcl]\NP", **dict.fromkeys(["eat", "catch"], r"(S[dcl]\NP)/NP")}
+    grammar = Grammar({"and": "conj", **nouns, **verbs})
+    parse, joined = grammar.parse(text), Type(joined)
+    assert parse.types[parse.words.index("and")] == joined.r @ joined @ joined.l
+    assert Grammar.from_description(grammar.describe()).parse(text) == parse
+    assert not grammar.accepts("cats and nap")
+
+
+def test_listed_features_must_agree_where_both_are_given():
+    grammar = Grammar(
+        {"neko-ga": "NP[case=ga,fin=f]", "neko-o": "NP[case=o,fin=f]", "neru": r"S\NP[case=ga]"}
+    )
+    assert grammar.accepts("neko-ga neru") and not grammar.accepts("neko-o neru")

@@ -104,7 +104,7 @@ class Encoder:
                 )
             case Foreign():
                 return {"kind": "foreign", "source": self.encode(value.source, "grammar")}
-            case Grammar() if _is_ours(value):
+            case Grammar() if _is_ours(value) and value.is_describable:
                 return {"kind": "grammar", "description": value.describe()}
             case Configurable():
                 dtype = str(value.dtype).removeprefix("torch.")
