@@ -60,3 +60,37 @@ def test_weights_and_spans_are_shaded_by_sign():
 def test_a_long_document_draws():
     document = Parse.merged([Grammar.load("animals").parse("owls hoot")] * 2000)
     assert draw(document).svg.count(">hoot<") == 2000
+
+
+def labels(parse, **shading):
+    """Each text of the SVG, with its attributes."""
+    elements = ElementTree.fromstring(draw(parse, **shading).svg)
+    return {element.text: element.attrib for element in elements if element.text}
+
+
+def test_a_right_to_left_sentence_starts_at_the_right():
+    words = ["הילד", "אוכל", "(", "kiwi"]
+    parse = Parse(words, ["n", "n.r s n.l", "n n.l", "n"], [(0, 1), (3, 4), (5, 6)])
+    for found in labels(parse.bubble(abs)), labels(parse, spans=[(0, 2, -1)]):
+        xs = [float(found[word]["x"]) for word in words]
+        assert xs == sorted(xs, reverse=True)
+        assert [found[word].get("direction") for word in words] == ["rtl", "rtl", "rtl", None]
+    assert xs[1] < float(found["-1"]["x"]) < xs[0]
+    assert "direction" not in found["-1"]
+
+
+def test_one_foreign_word_does_not_turn_a_sentence_round():
+    found = labels(Parse(["everyone", "says", "שלום"], ["n", "n.r s n.l", "n"], [(0, 1), (3, 4)]))
+    assert float(found["everyone"]["x"]) < float(found["שלום"]["x"])
+
+
+@pytest.mark.parametrize(("word", "ems"), [("限りなく高い", 6), ("😀😀😀😀", 5), ("고양이가", 4)])
+def test_a_wide_word_fits_its_box(word, ems):
+    picture = draw(Parse([word], ["n"])).picture
+    assert picture.rectangles[0].size.real > ems * picture.labels[0].size
+
+
+def test_letters_that_no_font_has_are_named_once(tmp_path):
+    with pytest.warns(UserWarning, match="no installed font") as caught:
+        draw(Parse(["\U000e0aaa\U000e0aab"], ["n"])).save(tmp_path / "a.png")
+    assert len(caught) == 1

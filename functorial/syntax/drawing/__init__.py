@@ -8,8 +8,9 @@ from pathlib import Path
 from functorial.errors import FunctorialError, check_choice
 from functorial.syntax.drawing.formats import to_image, to_svg, to_tikz
 from functorial.syntax.drawing.layout import GAP, Layout
+from functorial.syntax.drawing.scripts import runs_leftwards, text_width
 from functorial.syntax.drawing.shading import Span, bands, shades
-from functorial.syntax.drawing.shapes import Picture, text_width
+from functorial.syntax.drawing.shapes import Picture
 from functorial.syntax.parse import Parse
 
 __all__ = ["SUFFIXES", "Drawing", "draw"]
@@ -38,7 +39,7 @@ class Drawing:
         size, heading = self.picture.size, TITLE + GAP
         width = max(size.real, text_width(title, TITLE) + 2 * GAP)
         picture = Picture(complex(width, size.imag + heading))
-        picture.write(complex(GAP, heading), title, TITLE, centred=False)
+        picture.write(complex(GAP, heading), title, TITLE, "left")
         picture.paste(self.picture, heading * 1j)
         return Drawing(picture)
 
@@ -68,7 +69,7 @@ def draw(
     """A picture of a parse, shaded blue where weights are positive and red where negative.
 
     ``weights`` has a number for each box. Each of the ``spans``, (first box, stop box, weight),
-    is a band above those boxes.
+    is a band above those boxes. Words of a script that runs from the right are drawn from there.
 
     >>> parse = Parse(["cats", "nap"], ["n", "n.r s"], [(0, 1)])
     >>> ">cats</text>" in draw(parse, weights=[0.5, -1], spans=[(0, 2, -0.5)]).svg
@@ -85,4 +86,9 @@ def draw(
     picture = Picture(layout.picture.size + above.size + 2 * margin)
     for part in above, layout.picture:
         picture.paste(part, margin + above.size)
-    return Drawing(picture)
+    return Drawing(picture.mirrored() if runs_leftwards(_words(parse)) else picture)
+
+
+def _words(parse: Parse) -> str:
+    insides = (_words(box.inside[0]) for box in parse.boxes if box.inside)
+    return " ".join([*parse.words, *insides])

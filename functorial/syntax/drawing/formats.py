@@ -1,15 +1,30 @@
 """One picture as SVG, as TikZ, and through matplotlib as PNG or PDF."""
 
+import warnings
 from html import escape
 from io import BytesIO
 from math import sqrt
 
 from functorial.errors import FunctorialError
-from functorial.syntax.drawing.shapes import CORNER, DOT, INK, STROKE, Colour, Picture, Point
+from functorial.syntax.drawing.scripts import fonts_for
+from functorial.syntax.drawing.shapes import (
+    CORNER,
+    DOT,
+    INK,
+    OPPOSITE,
+    STROKE,
+    Colour,
+    Label,
+    Picture,
+    Point,
+)
 
 POINTS = 0.75  # in a pixel
 MAX_TEX = 16_000  # points; TeX has no larger lengths
 MAX_PIXELS = 100_000_000
+RIGHT_TO_LEFT_MARK = "\u200f"
+_SVG_ANCHORS = {"left": "start", "center": "middle", "right": "end"}
+_TIKZ_ANCHORS = {"left": "base west", "center": "base", "right": "base east"}
 _TEX = {ord(symbol): rf"\{symbol}" for symbol in "#$%&_{}"} | str.maketrans(
     {
         "\\": r"\textbackslash{}",
@@ -50,14 +65,20 @@ def to_svg(picture: Picture) -> str:
         ),
         f'<path d="{"".join(wires)}" fill="none" stroke="{ink}"/>',
         *(f'<circle cx="{at.real:.1f}" cy="{at.imag:.1f}" r="{DOT}"/>' for at in picture.dots),
-        *(
-            f'<text x="{at.real:.1f}" y="{at.imag:.1f}" font-size="{size}" '
-            f'text-anchor="{"middle" if centred else "start"}">{escape(text)}</text>'
-            for at, text, size, centred in picture.labels
-        ),
+        *map(_svg_text, picture.labels),
         "</svg>\n",
     ]
     return "\n".join(lines)
+
+
+def _svg_text(label: Label) -> str:
+    at, text, size, anchor, leftwards = label
+    side = _SVG_ANCHORS[OPPOSITE[anchor] if leftwards else anchor]  # its "start" is the reader's
+    direction = ' direction="rtl"' if leftwards else ""
+    return (
+        f'<text x="{at.real:.1f}" y="{at.imag:.1f}" font-size="{size}" '
+        f'text-anchor="{side}"{direction}>{escape(text)}</text>'
+    )
 
 
 def to_tikz(picture: Picture) -> str:
@@ -80,10 +101,10 @@ def to_tikz(picture: Picture) -> str:
         curves = " .. controls ({}) and ({}) .. ({})" * (len(rest) // 3)
         lines.append(rf"\draw ({_pair(start)}){curves.format(*map(_pair, rest))};")
     lines += [rf"\fill ({_pair(at)}) circle[radius={DOT * POINTS:g}pt];" for at in picture.dots]
-    for at, text, pixels, centred in picture.labels:
+    for at, text, pixels, anchor, _ in picture.labels:
         font = rf"\sffamily\fontsize{{{pixels * POINTS:g}}}{{{pixels}}}\selectfont"
         lines.append(
-            rf"\node[anchor={'base' if centred else 'base west'}, font={font}] "
+            rf"\node[anchor={_TIKZ_ANCHORS[anchor]}, font={font}] "
             f"at ({_pair(at)}) {{{text.translate(_TEX)}}};"
         )
     return "\n".join([*lines, "\\end{tikzpicture}\n"])
@@ -120,29 +141,17 @@ def to_image(picture: Picture, format: str) -> bytes:
         patches.append(PathPatch(path, facecolor="none", edgecolor=ink, **line))
     patches += [Circle((at.real, at.imag), DOT, color=ink) for at in picture.dots]
 
-    fonts = _fonts({letter for label in picture.labels for letter in label.text})
+    fonts = fonts_for("".join(label.text for label in picture.labels))
     settings = {"text.parse_math": False, "pdf.fonttype": 42, "font.family": fonts}
     with style.context(["default", settings]):  # a user's style may hand text to TeX
         figure = Figure(figsize=(width / 96, height / 96))
         axes = figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(height, 0))
         axes.set_axis_off()
         axes.add_collection(PatchCollection(patches, match_original=True))
-        for at, text, size, centred in picture.labels:
-            align = "center" if centred else "left"
-            axes.text(at.real, at.imag, text, size=size * POINTS, ha=align, color=ink)
-        figure.savefig(file := BytesIO(), format=format, dpi=96 * scale)
+        for at, text, size, anchor, leftwards in picture.labels:
+            marked = RIGHT_TO_LEFT_MARK + text if leftwards else text
+            axes.text(at.real, at.imag, marked, size=size * POINTS, ha=anchor, color=ink)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph")  # `fonts_for` has named them all at once
+            figure.savefig(file := BytesIO(), format=format, dpi=96 * scale)
     return file.getvalue()
-
-
-def _fonts(letters: set[str]) -> list[str]:
-    """Matplotlib's own font, then installed ones for the scripts that it lacks."""
-    from matplotlib.font_manager import findfont, fontManager, get_font
-
-    fonts = ["DejaVu Sans"]
-    missing = set(map(ord, letters)) - get_font(findfont(fonts[0])).get_charmap().keys()
-    for font in fontManager.ttflist:
-        if missing and font.style == "normal" and "Last Resort" not in font.name:
-            covered = missing & get_font(font.fname).get_charmap().keys()
-            fonts += [font.name] * bool(covered)
-            missing -= covered
-    return fonts

@@ -10,15 +10,8 @@ from heapq import heappop, heappush
 from itertools import accumulate, count
 from math import inf
 
-from functorial.syntax.drawing.shapes import (
-    Colour,
-    Picture,
-    Point,
-    Rectangle,
-    cup,
-    descent,
-    text_width,
-)
+from functorial.syntax.drawing.scripts import text_width
+from functorial.syntax.drawing.shapes import Colour, Picture, Point, Rectangle, cup, descent
 from functorial.syntax.parse import Parse
 from functorial.syntax.types import Atom
 
@@ -132,7 +125,7 @@ class Layout:
         x = self._advance(LEG if atom is None else 2 * _pitch(atom))
         self._skyline.take(x - GAP, x + GAP, BOX + STUB)
         if atom is not None:
-            self._drawn.write(complex(x + 3, BOX + 12), str(atom), TYPE, centred=False)
+            self._drawn.write(complex(x + 3, BOX + 12), str(atom), TYPE, "left")
         return complex(x, 0)
 
     def _hang(self) -> None:
@@ -201,14 +194,16 @@ class Layout:
             size = complex(right - left, bottom - top)
             drawn.rectangles.append(Rectangle(complex(left, top), size, self.fills[i]))
             name = box.name + "†" * (box.kind == "conjugate")
-            x = left + GAP if box.inside else middle
-            drawn.write(complex(x, top + 18), name, NAME, centred=not box.inside)
+            if box.inside:
+                drawn.write(complex(left + GAP, top + 18), name, NAME, "left")
+            else:
+                drawn.write(complex(middle, top + 18), name, NAME)
         if box.inside:
             drawn.paste(inner.picture, corner)
             drawn.wires += [descent(port, top, port + BOX * 1j) for port in ports]
         for leg, atom, x in zip(count(self._inputs(i).stop), box.cod.atoms, outputs):
             self._ends[leg] = complex(x, bottom)
-            drawn.write(complex(x + 3, bottom + 12), str(atom), TYPE, centred=False)
+            drawn.write(complex(x + 3, bottom + 12), str(atom), TYPE, "left")
             self._right = max(self._right, x + _pitch(atom) - GAP) if xs else self._right
         self.extents[i] = left, right
         self._left, self._right = min(self._left, left), max(self._right, right)

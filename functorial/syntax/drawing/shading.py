@@ -7,7 +7,8 @@ from typing import Any
 
 from functorial.errors import FunctorialError, brief
 from functorial.syntax.drawing.layout import GAP, TYPE, Skyline
-from functorial.syntax.drawing.shapes import Colour, Picture, Rectangle, text_width
+from functorial.syntax.drawing.scripts import text_width
+from functorial.syntax.drawing.shapes import Colour, Picture, Rectangle
 
 Span = tuple[int, int, float]
 NEGATIVE, POSITIVE = (239, 138, 98), (103, 169, 207)  # told apart with any colour vision

@@ -1,17 +1,20 @@
 """What a picture is made of, in pixels from its top left corner."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
-from unicodedata import combining, east_asian_width
+from typing import Literal, NamedTuple
 
 import regex
+
+from functorial.syntax.drawing.scripts import runs_leftwards
 
 Colour = tuple[int, int, int]
 Point = complex
 """``x + yj``, so that moving a point is adding to it."""
+Anchor = Literal["left", "center", "right"]
 
 INK: Colour = 51, 51, 51
 STROKE, CORNER, DOT = 1.2, 4, 4.5
+OPPOSITE: dict[Anchor, Anchor] = {"left": "right", "center": "center", "right": "left"}
 _UNPRINTABLE = regex.compile(r"[\p{Cc}\p{Cs}\p{Zl}\p{Zp}\ufffe\uffff]")
 
 
@@ -23,12 +26,14 @@ class Rectangle(NamedTuple):
 
 
 class Label(NamedTuple):
-    """A line of text. ``at`` is on its baseline: at its middle if centred, or else at its start."""
+    """A line of text. ``at`` is on its baseline, at the ``anchor``."""
 
     at: Point
     text: str
     size: int
-    centred: bool = True
+    anchor: Anchor
+    leftwards: bool
+    """Whether it is read from the right, which also turns its brackets round."""
 
 
 @dataclass
@@ -42,8 +47,9 @@ class Picture:
     dots: list[Point] = field(default_factory=list)
     labels: list[Label] = field(default_factory=list)
 
-    def write(self, at: Point, text: str, size: int, centred: bool = True) -> None:
-        self.labels.append(Label(at, _UNPRINTABLE.sub("\ufffd", text), size, centred))
+    def write(self, at: Point, text: str, size: int, anchor: Anchor = "center") -> None:
+        text = _UNPRINTABLE.sub("\ufffd", text)
+        self.labels.append(Label(at, text, size, anchor, runs_leftwards(text)))
 
     def paste(self, other: "Picture", at: Point) -> None:
         self.rectangles += [shape._replace(at=shape.at + at) for shape in other.rectangles]
@@ -51,18 +57,23 @@ class Picture:
         self.dots += [dot + at for dot in other.dots]
         self.labels += [label._replace(at=label.at + at) for label in other.labels]
 
+    def mirrored(self) -> "Picture":
+        """The picture for a reader who starts at the right. Its letters are not mirrored."""
 
-def text_width(text: str, size: int) -> float:
-    """A generous estimate, since the font is the viewer's."""
-    return size * sum(map(_ems, text))
+        def across(point: Point) -> Point:
+            return self.size.real - point.conjugate()
 
-
-def _ems(letter: str) -> float:
-    if east_asian_width(letter) in "WF" or letter in "mwMW@%—":
-        return 1.0
-    if combining(letter):
-        return 0.0
-    return 0.38 if letter in "fijlrtI.,:;'!| " else 0.64 if letter.islower() else 0.78
+        return Picture(
+            self.size,
+            [shape._replace(at=across(shape.at + shape.size.real)) for shape in self.rectangles],
+            [list(map(across, wire)) for wire in self.wires],
+            list(map(across, self.dots)),
+            [
+                # A lone bracket is turned round with the sentence, and a weight's sign is not.
+                Label(across(at), text, size, OPPOSITE[anchor], runs_leftwards(text, not text[1:]))
+                for at, text, size, anchor, _ in self.labels
+            ],
+        )
 
 
 def descent(top: Point, turn: float, bottom: Point) -> list[Point]:
