@@ -30,6 +30,7 @@ class Embedding(nn.Module):
         projection_rate: That of a linear map from the pretrained vector, at unit length.
             With None there is no map, and the vector's first numbers are taken as they are.
         projection_spread: The size of that map's first weights.
+        drops_pretrained: Whether dropout also acts on the pretrained vector, before the map.
 
     >>> embedding = Embedding(2, 0.0, 0.01, {"cat": [3, 4]}, projection_rate=None)
     >>> embedding.read(["Cat", "dog"]).tolist()
@@ -44,9 +45,10 @@ class Embedding(nn.Module):
         vectors: Source | None,
         projection_rate: float | None,
         projection_spread: float = 0.0,
+        drops_pretrained: bool = False,
     ) -> None:
         super().__init__()
-        self.width, self.spread = width, spread
+        self.width, self.spread, self.drops_pretrained = width, spread, drops_pretrained
         self.table = Table(width, settling=2)  # or common words would drown the rest in noise
         self.table.learning_rate = rate
         self.vectors = None if vectors is None else Vectors.load(vectors)
@@ -120,6 +122,8 @@ class Embedding(nn.Module):
             met.fill(rows, self._pretrained(self.vectors, waiting))
         own = self.table(met.rows[addresses])
         fixed = torch.from_numpy(met.pretrained.take(addresses, axis=0)).to(own)
+        if self.drops_pretrained:
+            fixed = noise.dropout(fixed, met.rows[addresses], self.dropout)
         total = own + fixed if self.projection is None else own.addmm(fixed, self.projection)
         return noise.dropout(total, met.rows[addresses], self.dropout)
 

@@ -52,16 +52,21 @@ class Boxes(nn.Module):
     ``own`` has maps to use instead, by the name of a box or of a relation.
     """
 
-    def __init__(self, dim: int, hidden: int, own: Mapping[str, Map]) -> None:
+    def __init__(self, cell: Cell, own: Mapping[str, Map]) -> None:
         super().__init__()
-        self.cell = Cell(dim, hidden)
+        self.cell = cell
         self.codes = Codes(self.cell.code_size, _cell_calls)
         self.own = dict(own)
         self.networks = nn.ModuleList(f for f in own.values() if isinstance(f, nn.Module))
 
     def upward(self, schedule: Schedule, leaves: Tensor) -> States:
         """The state of every wire. The schedule's ``key`` must be `own_name`."""
-        codes, firsts = self.codes.read(schedule.graph.boxes)
+        graph = schedule.graph
+        codes, firsts = self.codes.read(graph.boxes)
+        if self.cell.can_compile and all(map(self._is_plain_join, graph.boxes)):
+            rows = firsts[graph.labels[schedule.nodes]]
+            steps = np.column_stack([schedule.reads.reshape(-1, 2), schedule.writes, rows])
+            return States([self.cell.along(leaves, codes, steps)], [np.arange(graph.wires)])
 
         def apply(level: Level, inputs: Tensor) -> Tensor:
             if level.box.kind == "spider":
@@ -76,10 +81,13 @@ class Boxes(nn.Module):
 
     def own_name(self, box: Box) -> str | None:
         """The name under which the user gave this box a map, if they did."""
-        if box.kind == "spider":
+        if box.kind == "spider" or not self.own:
             return None
         names = box.name, relation_of(box), "*" if box.signature == "w w -> w" else None
         return next((name for name in names if name in self.own), None)
+
+    def _is_plain_join(self, box: Box) -> bool:
+        return box.kind == "box" and _shape(box)[1:] == (2, 1) and not self.own_name(box)
 
     def _by_cell(self, inputs: Tensor, codes: Tensor, outputs: int) -> Tensor:
         """From [boxes, inputs, dim] and [boxes, calls, code size] to [boxes * outputs, dim]."""

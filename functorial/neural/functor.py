@@ -1,5 +1,6 @@
 """The neural functor."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
@@ -17,8 +18,9 @@ from functorial.core.functor import as_batch
 from functorial.core.holes import Holes
 from functorial.core.randomness import seeded
 from functorial.core.vectors import Source, as_setting
-from functorial.errors import FunctorialError, brief, check_count
+from functorial.errors import FunctorialError, brief, check_choice, check_count
 from functorial.neural.boxes import Boxes, Map
+from functorial.neural.cell import Cell
 from functorial.neural.holes import Contexts, word_numbers
 from functorial.neural.meanings import NeuralMeanings
 from functorial.phrase.meanings import MeaningSource, TokenMeanings
@@ -27,6 +29,7 @@ from functorial.saved import saved
 from functorial.syntax import HOLE, Box, Parse
 from functorial.syntax.process import WIRE, has_dependencies
 
+GATES = 4
 PARSES_AT_ONCE = 4096  # while looking for new words
 
 
@@ -44,6 +47,8 @@ class NeuralFunctor(Functor):
         vectors: Pretrained vectors (see `Vectors.load`), or None to learn from scratch.
         meanings: More to add to each word: an `Encoder`, a fitted DisCoWord, another functor.
         hidden: The size of the hidden layer of the cell that the other boxes share.
+        gates: How many gates that `Cell` has on each input: by default four, and at most ``dim``.
+        update: Whether it also adds a vector of its own making. That helps on a large corpus.
 
     >>> from functorial import Grammar
     >>> p = Grammar.load("english").parse("The film is not good.")
@@ -53,11 +58,12 @@ class NeuralFunctor(Functor):
     """
 
     hints = Hints(
-        texts=Recipe(epochs=5, batch_size=32, dropout=0.2, anneal=True),
+        texts=Recipe(epochs=5, least_steps=100, dropout=0.2, anneal=True),
         few_texts=Recipe(least_rate=0.01),
         holes=Recipe(epochs=10, batch_size=32, dropout=0.1),
         few_holes=Recipe(least_rate=0.01),
         typed_holes=False,
+        probe=True,
     )
 
     def __init__(
@@ -68,16 +74,26 @@ class NeuralFunctor(Functor):
         vectors: Source | None = "english",
         meanings: MeaningSource | None = None,
         hidden: int = 32,
+        gates: int | None = None,
+        update: bool = False,
     ) -> None:
         self.dim, hidden = check_count("dim", dim), check_count("hidden", hidden)
         ar, vectors, meanings = _maps(ar), as_setting(vectors), deepcopy(meanings)
-        super().__init__(dim=dim, ar=ar, vectors=vectors, meanings=meanings, hidden=hidden)
+        cell = {"hidden": hidden, "gates": gates, "update": update}
+        super().__init__(dim=dim, ar=ar, vectors=vectors, meanings=meanings, **cell)
+        gates = math.gcd(self.dim, GATES) if gates is None else check_count("gates", gates)
+        if self.dim % gates:
+            raise FunctorialError(f"gates is {gates}; give a number that divides dim={dim}")
+        check_choice("update", update, (True, False))
         spread = 0.1 if vectors is None else 0.0  # words must differ from the start
-        self.embedding = Embedding(self.dim, spread, 0.02, vectors, 0.01, 0.3)
+        self.embedding = Embedding(
+            self.dim, spread, 0.005, vectors, 0.02, 0.3, drops_pretrained=True
+        )
+        self.embedding.table.settling = math.inf
         self.meanings = None if meanings is None else TokenMeanings(meanings, self.dim)
         with seeded(0):
             self.embedding.grow([HOLE])
-            self.boxes = Boxes(self.dim, hidden, ar or {})
+            self.boxes = Boxes(Cell(self.dim, hidden, gates, update), ar or {})
             self.contexts = Contexts(self.dim, hidden)
         if meanings is not None:
             self.hints = replace(self.hints, masks_holes=True)

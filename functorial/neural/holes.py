@@ -26,7 +26,7 @@ class Contexts(nn.Module):
 
     def __init__(self, dim: int, hidden: int) -> None:
         super().__init__()
-        self.cell = Cell(dim, hidden)
+        self.cell = Cell(dim, hidden, dim, update=True)
         self.codes = Codes(self.cell.code_size, _inputs)
         self.readout = nn.Linear(dim, dim)
 

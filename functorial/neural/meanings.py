@@ -5,6 +5,7 @@ from zlib import crc32
 
 import numpy as np
 from torch import Tensor
+from torch.nn.functional import rms_norm
 
 from functorial.core import Meanings, Tokens, ragged
 from functorial.core.plan import Ints
@@ -12,9 +13,12 @@ from functorial.neural.boxes import total
 from functorial.process import Schedule, States
 from functorial.process.phrases import cover
 
+FLOOR = 0.1  # added to a mean square, so that a faint state gives faint features
+
 
 class NeuralMeanings(Meanings):
-    """The state of every wire of some processes. A row's features are the sum of its outputs."""
+    """The state of every wire of some processes. A row's features are the sum of its outputs,
+    brought to about unit size, so that a long text's are like a short one's."""
 
     def __init__(self, schedule: Schedule, states: States) -> None:
         self.schedule, self.graph, self.states = schedule, schedule.graph, states
@@ -27,13 +31,13 @@ class NeuralMeanings(Meanings):
     @cached_property
     def features(self) -> Tensor:  # type: ignore[override]
         counts = self.graph.output_counts
-        return self.outputs if (counts == 1).all() else total(self.outputs, counts)
+        return _levelled(self.outputs if (counts == 1).all() else total(self.outputs, counts))
 
     def of_spans(self, spans: Ints) -> Meanings:
         """The meaning of each (row, start, stop) run of words: the state of its wire or, where it
         is no phrase of the process, the sum of the largest phrases within it."""
         wires, counts = cover(self.schedule, spans)
-        return Meanings(total(self.states[wires], counts))
+        return Meanings(_levelled(total(self.states[wires], counts)))
 
     @cached_property
     def tokens(self) -> Tokens:  # type: ignore[override]
@@ -45,3 +49,7 @@ class NeuralMeanings(Meanings):
         rows, wires = np.arange(len(counts)).repeat(counts), np.arange(len(words))
         positions = wires - starts[rows]
         return Tokens(self.states[wires], rows, positions, positions, counts, keys)
+
+
+def _levelled(states: Tensor) -> Tensor:
+    return rms_norm(states, [states.shape[1]], eps=FLOOR)

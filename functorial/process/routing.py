@@ -24,7 +24,10 @@ class States:
 
     @cached_property
     def _joined(self) -> tuple[Tensor, Ints]:
-        return torch.cat(list(self._parts)), _inverse(np.concatenate(self._wires))
+        parts = self._parts
+        return parts[0] if len(parts) == 1 else torch.cat(list(parts)), _inverse(
+            np.concatenate(self._wires)
+        )
 
     def __getitem__(self, wires: Ints) -> Tensor:
         states, places = self._joined

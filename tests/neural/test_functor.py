@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from torch import nn
 
 from functorial import FunctorialError, Grammar, NeuralFunctor, Parse, learn
-from functorial.neural.cell import OPEN, UPDATE
+from functorial.neural.cell import FLOOR, OPEN, UPDATE
 from functorial.phrase import Encoder
 from functorial.syntax import Box, Type, as_parse
 
@@ -37,7 +37,7 @@ def randomised(functor):
 
 
 BOTH, FORK = box("both", 2, 1, wire="s "), box("fork", 1, 3, wire="s ")
-F = randomised(NeuralFunctor(dim=4, hidden=5).extend([*PARSES, BOTH, FORK]))
+F = randomised(NeuralFunctor(dim=4, hidden=5, gates=2, update=True).extend([*PARSES, BOTH, FORK]))
 
 
 def recursive(functor, process):
@@ -54,15 +54,22 @@ def recursive(functor, process):
         left, right = value(process.partners[first]), value(process.partners[first + 1])
         H, D = (right, left) if box.name.startswith("left") else (left, right)
         code = functor.boxes.codes.read([box])[0][0]
-        hidden = torch.relu(torch.cat([H, D]).tanh() @ cell.inward + code[: cell.hidden])
-        a, c, u = (hidden @ cell.outward + code[cell.hidden :]).chunk(3)
-        return H * torch.tanh(OPEN + a) + D * torch.tanh(OPEN + c) + UPDATE * u.tanh()
+        seen = torch.cat([x / (x.square().mean() + FLOOR).sqrt() for x in (H, D)])
+        hidden = torch.relu(cell.inward @ seen + code[: cell.hidden])
+        a, c, u = (hidden @ cell.outward + code[cell.hidden :]).tensor_split([2, 4])
+        a, c = (torch.tanh(OPEN + gates).repeat_interleave(2) for gates in (a, c))
+        return a * H + c * D + (UPDATE * u if len(u) else 0)
 
     return torch.stack([value(leg) for leg in process.outputs])
 
 
-def test_a_batch_and_its_gradients_equal_the_recursive_version():
-    found, expected = F(PARSES), torch.stack([recursive(F, p.process) for p in PARSES])
+@pytest.mark.parametrize("update", [True, False])
+@pytest.mark.parametrize("compiled", [True, False])
+def test_a_batch_and_its_gradients_equal_the_recursive_version(update, compiled):
+    F = randomised(NeuralFunctor(dim=4, hidden=5, gates=2, update=update).extend(PARSES))
+    parses = PARSES[:-1] if compiled else PARSES  # the empty text is a spider
+    assert ("Trees" in str(F.read(parses).states._parts[0].grad_fn)) == compiled
+    found, expected = F(parses), torch.stack([recursive(F, p.process) for p in parses])
     torch.testing.assert_close(found, expected)
     weights = [*F.embedding.parameters(), *F.boxes.parameters()]
     gradients = [
@@ -130,6 +137,7 @@ def test_own_maps_may_have_several_outputs():
     ("call", "message"),
     [
         (lambda: NeuralFunctor(0), "dim is 0"),
+        (lambda: NeuralFunctor(6, gates=4), "divides dim=6"),
         (lambda: NeuralFunctor(4, nn.Identity()), "ar maps the names"),
         (lambda: NeuralFunctor(4, {"cats": [1, 0]}), "not a module"),
         (lambda: NeuralFunctor(4, {"*": nn.Linear(4, 4)})(PARSES[0]), "must take 2 tensor"),
@@ -153,7 +161,7 @@ def test_tokens_are_aligned_with_their_rows():
 
 
 def test_weights_survive_a_pickle_and_a_state_dict():
-    fresh = NeuralFunctor(dim=4, hidden=5).double()
+    fresh = NeuralFunctor(dim=4, hidden=5, gates=2, update=True).double()
     fresh.load_state_dict(F.state_dict())
     for copy in fresh, pickle.loads(pickle.dumps(F)):
         torch.testing.assert_close(copy(PARSES), F(PARSES))

@@ -54,7 +54,7 @@ def test_a_phrase_means_what_it_would_alone():
     parse, F = english.parse("Cats eat very fresh fish"), NeuralFunctor(dim=4)
     alone = tree(parse.tokens[2:], Analysis(heads=(2, 3, 0), relations=parse.relations[2:]))
     found = F.extend(parse).read([parse]).of_spans(np.array([[0, 2, 5], [0, 0, 5]])).features
-    torch.testing.assert_close(found, torch.cat([F(alone), F(parse)]))
+    torch.testing.assert_close(found, F.read([alone, parse]).features)
 
 
 @pytest.mark.parametrize("name", ["english", "balanced-tree", "bag-of-words"])
