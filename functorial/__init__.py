@@ -17,10 +17,11 @@ if TYPE_CHECKING:
     from functorial import learn
     from functorial.neural import NeuralFunctor
     from functorial.phrase import PhraseFunctor, Transformer
-    from functorial.quantum import CircuitFunctor
+    from functorial.quantum import ChannelFunctor, CircuitFunctor
     from functorial.tensor import TensorFunctor
 
 __all__ = [
+    "ChannelFunctor",
     "CircuitFunctor",
     "FunctorialError",
     "Grammar",
@@ -37,6 +38,7 @@ _HOMES = {
     "NeuralFunctor": "neural",
     "PhraseFunctor": "phrase",
     "Transformer": "phrase",
+    "ChannelFunctor": "quantum",
     "CircuitFunctor": "quantum",
     "TensorFunctor": "tensor",
 }

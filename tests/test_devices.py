@@ -12,6 +12,7 @@ import torch
 from diagrams import chain
 
 from functorial import (
+    ChannelFunctor,
     CircuitFunctor,
     FunctorialError,
     Grammar,
@@ -33,6 +34,7 @@ MODELS = {
     "matrices": lambda: {"functor": TensorFunctor(OB)},
     "network": lambda: {"functor": TensorFunctor(OB, EncodingNetwork())},
     "circuits": lambda: {"functor": CircuitFunctor(QUBITS)},
+    "channels": lambda: {"functor": ChannelFunctor()},
     "phrases": lambda: {"functor": PhraseFunctor(width=8, meanings=CircuitFunctor(QUBITS))},
     "quantum attention": lambda: {
         "functor": PhraseFunctor(width=8),

@@ -1,6 +1,10 @@
 """What a functor tells the training loop about itself, so that the loop knows none by name."""
 
+from contextvars import ContextVar
 from dataclasses import dataclass
+
+FITTING = ContextVar("fitting", default=False)
+"""Whether this thread is within an estimator's `fit`, which one unreadable row should not end."""
 
 
 @dataclass(frozen=True)

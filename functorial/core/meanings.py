@@ -30,6 +30,8 @@ class Meanings:
     """A vector for each token."""
     log_weights: Tensor | None = None
     """[rows, outcomes]: the logarithms of a measurement's probabilities, up to a constant."""
+    chances: Tensor | None = None
+    """[rows, outcomes]: a measurement's probabilities, where a head should read them linearly."""
     values: Tensor | None = None
     """[rows, entries]: the flat values themselves, where a regressor may take them as they are."""
 

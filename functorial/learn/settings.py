@@ -44,7 +44,8 @@ class Settings(BaseEstimator):
         epochs: The most passes over the data. By default about 20, or enough for a few
             hundred steps (2,000 of SPSA) if that is more.
         batch_size: The number of texts in a step. By default about 64, and fewer if they are long.
-        optimiser: "adam", "spsa" or an `SPSA`. By default Adam, or SPSA on quantum hardware.
+        optimiser: "adam", "spsa", an `SPSA`, or "parameter-shift", which is Adam on gradients
+            that quantum hardware measures. By default Adam, or SPSA on such hardware.
         learning_rate: Adam's. By default each part of the model has its own.
         l1: The penalty on the absolute values of the functor's weights that a step moves.
         l2: The penalty on their squares.
@@ -104,7 +105,7 @@ class Settings(BaseEstimator):
         check_count("batch_size", 1 if self.batch_size is None else self.batch_size)
         check_count("patience", self.patience)
         if not isinstance(self.optimiser, SPSA):
-            check_choice("optimiser", self.optimiser, (None, "adam", "spsa"))
+            check_choice("optimiser", self.optimiser, (None, "adam", "spsa", "parameter-shift"))
         check_choice("on_error", self.on_error, ("raise", "skip"))
         try:
             torch.empty(0, device=self.device)
@@ -149,7 +150,16 @@ class Settings(BaseEstimator):
     def _gains(self, functor: Functor) -> SPSA | None:
         """SPSA's settings, if it is the optimiser."""
         if self.optimiser == "adam" and not functor.hints.gradients:
-            raise FunctorialError("hardware gives no gradients; train with optimiser='spsa'")
+            raise FunctorialError(
+                "hardware gives no gradients; train with optimiser='spsa' or 'parameter-shift'"
+            )
+        if self.optimiser == "parameter-shift" and functor.hints.gradients:
+            raise FunctorialError(
+                "parameter shifts find gradients by measuring, but this functor has exact ones; "
+                "give it Hardware with shots or a device, or train with optimiser='adam'"
+            )
+        if self.optimiser == "parameter-shift":  # the measurements bring their own gradient
+            return None
         if self.optimiser in (None, "adam") and functor.hints.gradients:
             return None
         if self.learning_rate is not None:

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from torch import Tensor, nn
 
 from functorial.core import Functor, Recipe
+from functorial.core.hints import FITTING
 from functorial.core.randomness import seeded
 from functorial.errors import FunctorialError, RowError, brief
 from functorial.learn.distributed import sharded
@@ -142,6 +143,7 @@ class Task(Estimator):
             for name, value in before.items()
             if not name.endswith("_") and not self._is_cached(name)
         }
+        outside = FITTING.set(True)
         try:
             self.grammar_ = as_grammar(self.grammar)
             yield run
@@ -149,6 +151,8 @@ class Task(Estimator):
             if not hasattr(self, "history_"):
                 self.__dict__ = before
             raise
+        finally:
+            FITTING.reset(outside)
 
     def _examples(
         self,

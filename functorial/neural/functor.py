@@ -21,13 +21,13 @@ from functorial.core.vectors import Source, as_setting
 from functorial.errors import FunctorialError, brief, check_choice, check_count
 from functorial.neural.boxes import Boxes, Map
 from functorial.neural.cell import Cell
-from functorial.neural.holes import Contexts, word_numbers
+from functorial.neural.holes import Contexts
 from functorial.neural.meanings import NeuralMeanings
 from functorial.phrase.meanings import MeaningSource, TokenMeanings
 from functorial.process import Graph, Schedule
 from functorial.saved import saved
 from functorial.syntax import HOLE, Box, Parse
-from functorial.syntax.process import WIRE, has_dependencies
+from functorial.syntax.process import WIRE, has_dependencies, word_numbers
 
 GATES = 4
 PARSES_AT_ONCE = 4096  # while looking for new words

@@ -7,12 +7,10 @@ from torch.nn.functional import layer_norm
 
 from functorial.core import ragged
 from functorial.core.plan import Ints
-from functorial.errors import FunctorialError
 from functorial.neural.boxes import Codes, spread, total
 from functorial.neural.cell import Cell
 from functorial.process import Level, Schedule, States
-from functorial.syntax import Box, Parse
-from functorial.syntax.process import has_dependencies
+from functorial.syntax import Box
 
 
 class Contexts(nn.Module):
@@ -47,16 +45,6 @@ class Contexts(nn.Module):
         top = codes.new_zeros(len(graph.outputs), self.cell.dim)
         contexts = schedule.downward(states, top, apply)[words]
         return self.readout(layer_norm(contexts, [self.cell.dim]))
-
-
-def word_numbers(parse: Parse) -> dict[int, int]:
-    """For the position of each word's box, its number among the words of the parse's process."""
-    if has_dependencies(parse):
-        return {box: token for token, box in enumerate(parse.alignment()) if box is not None}
-    if parse.process.words != parse.words:
-        raise FunctorialError(f"{parse!r} interleaves its parts, so give its `process` instead")
-    positions = [i for i, box in enumerate(parse.boxes) if box.kind == "word"]
-    return {box: word for word, box in enumerate(positions)}
 
 
 def _inputs(box: Box) -> int:

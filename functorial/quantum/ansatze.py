@@ -1,35 +1,56 @@
 """Ansatze: the circuit of a word, as a PennyLane function.
 
 An ansatz takes an endless iterator of ``angles`` in radians, the word's ``wires``, and the number
-of ``layers``. It has as many parameters as it takes angles. All but `ghz` are lambeq's, gate for
-gate.
+of ``layers``. It has as many parameters as it takes angles. Those of `LAMBEQ` are lambeq's, gate
+for gate. Those of `COPIES` also take the word's ``strands``.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from math import pi
-from typing import Any
 
 import pennylane as qml
+from pennylane.operation import Operator
 
-Angles = Iterator[Any]
-Wires = Sequence[int]
-Ansatz = Callable[[Angles, Wires, int], None]
+from functorial.quantum.gates import Angles, Wires
+
+Ansatz = Callable[[Angles, Wires, int], object]
+Strands = Sequence[Sequence[int]]
+"""Places among a word's wires. Strand i has the i-th qubit of each leg that is so wide."""
 
 
-def ghz(angles: Angles, wires: Wires, layers: int, strands: Sequence[int]) -> None:
-    """At zero angles, a GHZ state: the copy tensor, which passes information along a sentence.
+def ising(angles: Angles, wires: Wires, layers: int, strands: Strands) -> None:
+    """Each strand's first qubit is tilted, and the others are its imperfect copies.
 
-    Each qubit belongs to one of the ``strands``, its place within its type, and each strand has
-    its own GHZ state, tilted by one of the first angles. The layers then rotate every qubit.
+    A copy's angle is its *coupling*. At 0 it agrees with the first qubit, at π/2 it ignores it,
+    and at π it says the opposite. So a word can pass on, mute or negate what each leg brings.
+    With no layers the copies are perfect; layers after the first are those of `ghz`.
     """
-    for strand in sorted(set(strands)):
-        members = [wire for wire, own in zip(wires, strands, strict=True) if own == strand]
+    for first, *_ in strands:
+        qml.RY(pi / 2 + next(angles), wires[first])
+    for first, *others in strands:
+        for other in others:
+            if layers:
+                qml.RY(next(angles), wires[other])
+            qml.CNOT([wires[first], wires[other]])
+    entangle(angles, wires, layers - 1)
+
+
+def ghz(angles: Angles, wires: Wires, layers: int, strands: Strands) -> None:
+    """A tilted GHZ state on each strand, after which the layers rotate every qubit."""
+    for strand in strands:
+        members = [wires[place] for place in sorted(strand)]
         qml.RY(pi / 2 + next(angles), members[0])
         for pair in pairwise(members):
             qml.CNOT(pair)
-    for layer in range(layers if len(wires) > 1 else 0):
-        for pair in pairwise(wires if layer else ()):
+    if layers and len(wires) > 1:
+        _each(qml.RY, angles, wires)
+    entangle(angles, wires, layers - 1)
+
+
+def entangle(angles: Angles, wires: Wires, layers: int) -> None:
+    for _ in range(layers if len(wires) > 1 else 0):
+        for pair in pairwise(wires):
             qml.CRY(next(angles), pair)
         _each(qml.RY, angles, wires)
 
@@ -74,7 +95,7 @@ def strongly_entangling(angles: Angles, wires: Wires, layers: int) -> None:
             qml.CNOT([wires[i], wires[(i + layer % (n - 1) + 1) % n]])
 
 
-def _rings(angles: Angles, wires: Wires, layers: int, entangle: Callable[[Wires], Any]) -> None:
+def _rings(angles: Angles, wires: Wires, layers: int, entangle: Callable[[Wires], object]) -> None:
     """Rotations and a ring of entangling gates, one way round and then the other."""
     if (n := len(wires)) == 1:
         return _euler(angles, wires)
@@ -92,16 +113,18 @@ def _euler(angles: Angles, wires: Wires) -> None:
         gate(next(angles), wires[0])
 
 
-def _each(gate: Any, angles: Angles, wires: Wires) -> None:
+def _each(gate: type[Operator], angles: Angles, wires: Wires) -> None:
     for wire in wires:
         gate(next(angles), wire)
 
 
-ANSATZE: dict[str, Any] = {
-    "ghz": ghz,
+COPIES: dict[str, Callable[[Angles, Wires, int, Strands], None]] = {"ising": ising, "ghz": ghz}
+"""At zero angles these give the copy tensor, which passes information along a sentence."""
+LAMBEQ: dict[str, Ansatz] = {
     "iqp": iqp,
     "sim4": sim4,
     "sim14": sim14,
     "sim15": sim15,
     "strongly-entangling": strongly_entangling,
 }
+ANSATZE: dict[str, Callable[..., object]] = {**COPIES, **LAMBEQ}

@@ -1,18 +1,21 @@
 """Filling a hole by the Born rule."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from functorial.core import NetworkFunctor
-from functorial.core.holes import Choices, Filler, Holes, Scores
+from functorial.core.holes import Choices, Filler, Holes, Scores, holes_by_type
 from functorial.core.meanings import FLOOR
-from functorial.core.plan import Ints
 from functorial.saved import saved
-from functorial.syntax import Parse
+from functorial.syntax import Box, Parse
+
+if TYPE_CHECKING:
+    from functorial.quantum.functor import CircuitFunctor
 
 
 @saved("BornFiller")
@@ -24,36 +27,30 @@ class BornFiller(Filler):
         self.size = size
 
     def forward(  # type: ignore[override]
-        self,
-        functor: Any,
-        parses: Sequence[Parse],
-        holes: Holes,
-        candidates: Choices,
+        self, functor: CircuitFunctor, parses: Sequence[Parse], holes: Holes, candidates: Choices
     ) -> Scores:
-        words = [parses[row].boxes[position] for row, position in holes]
-        dense = np.array([functor.ar.circuit(word).dense for word in words])
-        scores = self._by_context(functor, parses, holes, np.flatnonzero(dense), candidates)
-        # A wide word is a network of gates, so it has no context: try each candidate in its place.
-        for type in dict.fromkeys(words[hole].cod for hole in np.flatnonzero(~dense)):
-            which = np.flatnonzero([word.cod == type for word in words])
-            rows = []
-            for row, position in (holes[hole] for hole in which.tolist()):
-                filled = [parses[row].replaced(position, box.name) for box in candidates[type]]
-                values, log_scale = functor.scaled(filled)
-                rows.append(_log_weight(values.reshape(len(filled), -1).T, log_scale))
+        functor.check_fills()
+        scores: Scores = {}
+        with_contexts: list[int] = []
+        for type, which in holes_by_type(parses, holes, candidates).items():
+            if functor.ar.has_contexts(type):
+                with_contexts += which.tolist()
+                continue
+            own = [holes[hole] for hole in which.tolist()]
+            rows = [_by_trial(functor, parses[row], place, candidates[type]) for row, place in own]
             scores[type] = which, torch.stack(rows)
+        if with_contexts:
+            scores |= self._by_context(functor, parses, holes, with_contexts, candidates)
         return scores
 
     def _by_context(
         self,
-        functor: NetworkFunctor,
+        functor: CircuitFunctor,
         parses: Sequence[Parse],
         holes: Holes,
-        chosen: Ints,
+        chosen: list[int],
         candidates: Choices,
     ) -> Scores:
-        if not len(chosen):
-            return {}
         # One copy of the batch for each basis effect on the open wires.
         n, size = len(parses), self.size
         copies = [(i * n + holes[h][0], holes[h][1]) for i in range(size) for h in chosen]
@@ -63,12 +60,14 @@ class BornFiller(Filler):
         scores = {}
         for (type, (which, context)), matrix in zip(contexts.items(), matrices, strict=True):
             amplitudes = (context.values @ matrix.T).view(size, -1, len(matrix))
-            weights = _log_weight(amplitudes, context.log_scale.view(size, -1, 1))
-            scores[type] = chosen[which[: len(weights)]], weights
+            logs = (amplitudes.abs() + FLOOR).log()
+            weights = (2 * (logs + context.log_scale.view(size, -1, 1).to(logs))).logsumexp(dim=0)
+            scores[type] = np.array(chosen)[which[: len(weights)]], weights
         return scores
 
 
-def _log_weight(amplitudes: Tensor, log_scale: Tensor) -> Tensor:
-    """The logarithm of the squared amplitudes, summed over the first axis."""
-    squares = 2 * (amplitudes.abs() + FLOOR).log()
-    return (squares + 2 * log_scale.to(squares)).logsumexp(dim=0)
+def _by_trial(functor: CircuitFunctor, parse: Parse, position: int, words: Sequence[Box]) -> Tensor:
+    """[words]: the logarithm of the sentence's weight, with each in its place."""
+    weights, log_scale = functor.squares([parse.replaced(position, word.name) for word in words])
+    logs = (weights.reshape(len(words), -1).sum(dim=1) + FLOOR**2).log()
+    return logs + log_scale.to(logs)

@@ -1,63 +1,69 @@
 """The functor into quantum circuits."""
 
 import warnings
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from functools import partial
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Mapping, Sequence
+from math import isqrt, prod
+from typing import Literal, cast
 
 import numpy as np
+import pennylane as qml
 import torch
+from pennylane.devices import Device
 from torch import Tensor, nn
 
 from functorial.core import NetworkFunctor
+from functorial.core.contraction import Scaled
+from functorial.core.diagrams import Diagram, Diagrams, Value
 from functorial.core.edits import Edits
 from functorial.core.functor import as_batch, basic_types
-from functorial.core.given import ByHand, Given
+from functorial.core.given import ByHand
+from functorial.core.hints import FITTING
 from functorial.core.holes import Filler
-from functorial.core.meanings import FLOOR, Meanings
-from functorial.core.vectors import as_setting
+from functorial.core.meanings import Meanings
+from functorial.core.scratch import ByParse
+from functorial.core.settings import refuse_unused
+from functorial.core.vectors import Source, as_setting
 from functorial.errors import FunctorialError, check_choice, check_count
-from functorial.quantum.ansatze import ANSATZE, Ansatz
+from functorial.quantum.angles import (
+    AngleSource,
+    GivenAngles,
+    MappedAngles,
+    SeededAngles,
+    TiltedAngles,
+)
+from functorial.quantum.ansatze import ANSATZE, LAMBEQ, Ansatz, ghz, ising
+from functorial.quantum.arrows import Circuits, Design, MixedCircuits
+from functorial.quantum.base import EXACT, QuantumFunctor
+from functorial.quantum.circuit import Circuit, Report
 from functorial.quantum.filler import BornFiller
+from functorial.quantum.given import is_mixed
 from functorial.quantum.hardware import Hardware, NoSurvivors
-from functorial.quantum.sentence import SentenceCircuit
-from functorial.quantum.words import Circuits
+from functorial.quantum.meanings import Densities, Frequencies
+from functorial.quantum.sentence import Layout
+from functorial.quantum.shifts import Rule, shift_rules
+from functorial.quantum.starts import FittedStart, IsingStart
 from functorial.saved import saved
-from functorial.syntax import Box, Parse
-
-
-class Report(NamedTuple):
-    """What a sentence would take on a quantum computer."""
-
-    qubits: int
-    depth: int
-    gates: int
-    postselected: int
-    survival: float
-    """The chance that a shot passes post-selection."""
-
-
-class Measured(Meanings):
-    """The frequencies of a device's outcomes, which say nothing of amplitudes."""
-
-    def __init__(self, frequencies: Tensor, shots: int | None) -> None:
-        super().__init__(frequencies)
-        self.log_weights = (frequencies + (0.5 / shots if shots else FLOOR)).log()
+from functorial.syntax import Box, Parse, as_parse
 
 
 @saved("CircuitFunctor")
-class CircuitFunctor(NetworkFunctor):
-    """Some qubits for each basic type, and a circuit for each word. Its values are amplitudes.
+class CircuitFunctor(QuantumFunctor, NetworkFunctor):
+    """Some qubits for each basic type, and a circuit for each word. Its values are amplitudes or,
+    where qubits are discarded, density matrices.
 
     Args:
         ob: Each basic type's number of qubits, which may be 0.
-        ar: Angles by hand, in full turns: a dict or a function of the box. By default, trainable.
-        ansatz: "ghz", "iqp", "sim4", "sim14", "sim15", "strongly-entangling", or a PennyLane
-            function like those of `functorial.quantum.ansatze`.
+        ar: Angles by hand, in full turns: a dict or a function of the box. A dict may also hold
+            circuits of DisCoPy, lambeq or PennyLane. By default the angles are trainable.
+        ansatz: "ising", "ghz", "iqp", "sim4", "sim14", "sim15", "strongly-entangling", or a
+            PennyLane function like those of `functorial.quantum.ansatze`.
         layers: How many times the ansatz repeats.
+        ancillas: How many more qubits each box acts on.
+        discard: Whether the qubits that a box does not pass on are discarded, or post-selected.
         vectors: The pretrained vectors that set trainable angles (see `Vectors.load`), or None.
-        hardware: Where `probabilities` runs, in place of the exact simulation.
+        start: With "copy", training starts near the copy tensor and learns a map from the
+            vectors. With "vectors", the default of lambeq's ansatze, their numbers are the angles.
+        hardware: Where `probabilities` and all tasks run, in place of the exact simulation.
 
     >>> from functorial import Grammar
     >>> p = Grammar({"cats": "n", "fish": "n", "eat": "n.r s n.l"}).parse("cats eat fish")
@@ -71,132 +77,232 @@ class CircuitFunctor(NetworkFunctor):
 
     def __init__(
         self,
-        ob: Mapping[Any, int],
+        ob: Mapping[Hashable, int],
         ar: ByHand | None = None,
         *,
-        ansatz: str | Ansatz = "ghz",
+        ansatz: str | Ansatz = "ising",
         layers: int = 1,
-        vectors: Any = "english",
+        ancillas: int = 0,
+        discard: bool = False,
+        vectors: Source | None = "english",
+        start: Literal["copy", "vectors"] | None = None,
         hardware: Hardware | None = None,
     ) -> None:
-        ob = basic_types(ob, lambda name, size: check_count(f"the qubits of {name}", size, least=0))
+        qubits = basic_types(ob, lambda name, n: check_count(f"the qubits of {name}", n, least=0))
         if not callable(ansatz):
             check_choice("ansatz", ansatz, ANSATZE)
-        check_count("layers", layers, least=0)
-        dims, vectors = {name: (2,) * qubits for name, qubits in ob.items()}, as_setting(vectors)
-        circuits = Circuits(
-            dims, ansatz if callable(ansatz) else ANSATZE[ansatz], layers, ar, vectors
+        check_choice("discard", discard, (False, True))
+        check_choice("start", start, (None, "copy", "vectors"))
+        design = Design(
+            qubits,
+            ansatz if callable(ansatz) else ANSATZE[ansatz],
+            check_count("layers", layers, least=0),
+            check_count("ancillas", ancillas, least=0),
+            discard,
         )
-        ar = circuits.source.source if isinstance(circuits.source, Given) else None
+        source: AngleSource
+        if ar is None:
+            vectors = as_setting(vectors)
+            source = _trainable(design, vectors, start)
+        else:
+            if vectors is not None:
+                refuse_unused(CircuitFunctor, "beside an ar", vectors=vectors)
+            refuse_unused(CircuitFunctor, "beside an ar", start=start)
+            source = GivenAngles(ar)
+            ar = source.source
+        mixed = discard or (isinstance(ar, dict) and any(map(is_mixed, ar.values())))
         super().__init__(
-            circuits, ob=ob, ar=ar, ansatz=ansatz, layers=layers, vectors=vectors, hardware=hardware
+            (MixedCircuits if mixed else Circuits)(design, source),
+            ob=qubits,
+            ar=ar,
+            ansatz=ansatz,
+            layers=layers,
+            ancillas=ancillas,
+            discard=discard,
+            vectors=vectors,
+            start=start,
+            hardware=hardware,
         )
         self.hardware = hardware
+        self._log_scalars: ByParse[float] = ByParse()
 
-    @property
-    def hardware(self) -> Hardware | None:
-        """Where `probabilities` runs. Assigning to it keeps the angles."""
-        return self._settings["hardware"]
+    def forward(self, diagrams: Diagrams) -> Value:
+        """The amplitudes, with an axis for each open wire; or the density matrix, unnormalised."""
+        parses, single = as_batch(diagrams)
+        values = super().forward(parses)
+        if self.ar.mixed and parses:
+            values = _as_matrices(values, parses[0])
+        return values[0] if single else values
 
-    @hardware.setter
-    def hardware(self, hardware: Hardware | None) -> None:
-        self._settings["hardware"] = hardware
-        self.hints = replace(self.hints, gradients=hardware is None)
+    def scaled(self, diagrams: Diagrams) -> Scaled:
+        parses, single = as_batch(diagrams)
+        values, log_scale = super().scaled(parses)
+        if self.ar.mixed and parses:
+            values = _as_matrices(values, parses[0])
+        return Scaled(values[0], log_scale[0]) if single else Scaled(values, log_scale)
 
-    def get_extra_state(self) -> dict[str, Any]:
-        state = super().get_extra_state()
-        del state["settings"]["hardware"]  # the same angles run anywhere
-        return state
+    def squares(self, parses: Sequence[Parse]) -> Scaled:
+        """The exact weights of the Born rule, not normalised, with an axis for each open wire."""
+        values, log_scale = self.scaled(parses)
+        if not self.ar.mixed:
+            return Scaled(values.abs().square(), 2 * log_scale)
+        weights = values.diagonal(dim1=1, dim2=2).real.clamp(min=0)
+        return Scaled(weights.view(len(parses), *self._outcomes(parses[0])), log_scale)
 
-    def angles(self, word: str, type: str | None = None) -> Any:
+    def _outcomes(self, parse: Parse) -> list[int]:
+        return [2 ** self.ar.design.qubits[leg.name] for leg in parse.dom.atoms + parse.cod.atoms]
+
+    def probabilities(self, diagrams: Diagrams) -> Tensor:
+        """The Born rule: the squared amplitudes, normalised over the open qubits.
+
+        Measured ones carry no gradient; those of `read` do.
+        """
+        parses, single = as_batch(diagrams)
+        if not parses:
+            return self._like.new_zeros(0)
+        if self.is_exact:
+            weights = self.squares(parses).values
+        else:
+            weights = self._like.new_tensor(self._frequencies(parses))
+            self._check_survivors(weights, parses, lenient=False)
+            weights = weights.view(len(parses), *self._outcomes(parses[0]))
+        totals = weights.reshape(len(parses), -1).sum(dim=1)
+        if not totals.all():
+            parse = parses[int(totals.argmin())]
+            raise FunctorialError(f"{parse!r} has only zero amplitudes, so no probabilities")
+        result = weights / totals.view(-1, *[1] * (weights.dim() - 1))
+        return result[0] if single else result
+
+    def read(self, parses: Sequence[Parse]) -> Meanings:
+        if self.is_exact:
+            return Densities(*self.scaled(parses)) if self.ar.mixed else super().read(parses)
+        frequencies, shots = self._measured(parses), (self.hardware or EXACT).shots
+        self._check_survivors(frequencies, parses, lenient=FITTING.get())
+        if frequencies.shape[1] > 1:
+            return Frequencies(frequencies, shots)
+        scalars = frequencies.new_tensor(list(map(self._log_scalar, parses)))
+        return Frequencies(frequencies * (2 * scalars[:, None]).exp(), shots)
+
+    def read_edits(self, edits: Edits) -> Meanings:
+        amplitudes = self.is_exact and not self.ar.mixed
+        return super().read_edits(edits) if amplitudes else self.read(edits.parses)
+
+    def _check_survivors(self, frequencies: Tensor, parses: Sequence[Parse], lenient: bool) -> None:
+        lost = (frequencies.sum(dim=1) == 0).nonzero().flatten().tolist()
+        if lost and lenient:
+            warnings.warn(
+                "no shot of some sentences survived post-selection; in training they count as "
+                "undecided",
+                stacklevel=2,
+            )
+        elif lost:
+            raise NoSurvivors.of(self.circuit(parses[lost[0]]))
+
+    def filler(self, example: Parse, backend: nn.Module | None) -> Filler:
+        self._refuse_backend(backend)
+        self.check_fills()
+        return BornFiller(int(self.plan(example).sizes[-1]))
+
+    def angles(self, word: str, type: str | None = None) -> Value:
         """A word's angles, in full turns and in the order that the ansatz takes them."""
         box = self._typed(word, type)
         self.ar.check_types([box])
         return self.ar.angles([box])[0]
 
-    def probabilities(self, diagrams: Any) -> Tensor:
-        """The Born rule: the squared amplitudes, normalised over the open qubits."""
-        parses, single = as_batch(diagrams)
-        if not parses:
-            return self._like.new_zeros(0)
-        if self.hardware is None:
-            weights = self.scaled(parses).values.abs().square()
-        else:
-            weights = self._measure(parses, self.hardware, lenient=False)
-        totals = weights.reshape(len(parses), -1).sum(dim=1)
-        for row in (totals == 0).nonzero()[:1]:
-            raise FunctorialError(f"{parses[row]!r} has only zero amplitudes, so no probabilities")
-        result = weights / totals.view(-1, *[1] * (weights.dim() - 1))
-        return result[0] if single else result
+    def box_angles(self, boxes: Sequence[Box]) -> Sequence[Tensor]:
+        return cast(list[Tensor], self.ar.angles(boxes))
 
-    def read(self, parses: Sequence[Parse]) -> Meanings:
-        if self.hardware is None:
-            return super().read(parses)
-        weights = self._measure(parses, self.hardware, lenient=self.training)
-        return Measured(weights.reshape(len(parses), -1), self.hardware.shots)
+    def box_rules(self, box: Box) -> list[Rule]:
+        circuit = self.ar.circuit(box)
+        return shift_rules(circuit.template, circuit.shape.qubits)
 
-    def read_edits(self, edits: Edits) -> Meanings:
-        return super().read_edits(edits) if self.hardware is None else self.read(edits.parses)
+    @property
+    def _simulates(self) -> bool:
+        hardware = self.hardware or EXACT
+        return hardware.device is None and not hardware.noisy
 
-    def filler(self, example: Parse, backend: nn.Module | None) -> Filler:
-        self._refuse_backend(backend)
-        if self.hardware is not None:
-            raise FunctorialError("holes are filled by exact simulation; leave the hardware out")
-        return BornFiller(int(self.plan(example).sizes[-1]))
+    def _chances(self, parses: Sequence[Parse]) -> Tensor:
+        weights, log_scale = self.squares(parses)
+        log_scale = log_scale - 2 * log_scale.new_tensor(list(map(self._log_scalar, parses)))
+        return weights.reshape(len(parses), -1) * log_scale.exp()[:, None]
 
-    def _measure(self, parses: Sequence[Parse], hardware: Hardware, lenient: bool) -> Tensor:
-        rows = []
-        for parse in parses:
-            shape = self.ar.shape(Box("", parse.cod))
-            try:
-                rows.append(hardware.sentence(self.circuit(parse))().reshape(shape))
-            except NoSurvivors as error:
-                if not lenient:
-                    raise
-                warnings.warn(f"{error}. In training it counts as undecided", stacklevel=2)
-                rows.append(np.full(shape, 1 / np.prod(shape)))
-        return torch.as_tensor(np.array(rows)).to(self._like)
+    def _log_scalar(self, parse: Parse) -> float:
+        """The logarithm of the factor by which a diagram's value exceeds its circuit's."""
+        if parse not in self._log_scalars:
+            self._log_scalars[parse] = Layout(parse, self.ar).log_scalar
+        return self._log_scalars[parse]
 
-    def circuit(self, diagram: Any, bend: bool = True) -> SentenceCircuit:
-        """The whole diagram as one circuit, at the present angles. It draws itself."""
-        return SentenceCircuit(as_batch(diagram)[0][0], self.ar, bend)
+    def circuit(self, diagram: Diagram, bend: bool = True) -> Circuit:
+        """The whole diagram as one circuit, at the present angles. It draws itself.
+
+        With ``bend``, words act as effects wherever that saves qubits.
+        """
+        parse = as_parse(diagram)
+        return Layout(parse, self.ar, bend).circuit(parse, self.ar)
 
     def to_pennylane(
-        self, diagram: Any, device: Any = None, shots: int | None = None, bend: bool = True
-    ) -> Any:
-        """A QNode for a device or its name. Calling it gives the post-selected probabilities."""
-        chosen = Hardware(device or "default.qubit", shots)
-        hardware = chosen if device or shots else self.hardware or chosen
-        return hardware.sentence(self.circuit(diagram, bend))
+        self,
+        diagram: Diagram,
+        device: str | Device | None = None,
+        shots: int | None = None,
+        bend: bool = True,
+    ) -> qml.QNode:
+        """A QNode for a device or its name, by default the functor's hardware. Calling it gives
+        the post-selected probabilities."""
+        return self._qnode(self.circuit(diagram, bend), device, shots)
 
-    def to_qasm(self, diagram: Any, bend: bool = True) -> str:
+    def to_qasm(self, diagram: Diagram, bend: bool = True) -> str:
         """The circuit in OpenQASM 2."""
         return self.circuit(diagram, bend).to_qasm()
 
     @torch.no_grad()
-    def report(self, diagram: Any, bend: bool = True) -> Report:
+    def report(self, diagram: Diagram, bend: bool = True) -> Report:
         """The circuit's size, and its chance of passing post-selection, at any length."""
-        circuit = self.circuit(diagram, bend)
-        values, log_scale = self.scaled(circuit.parse)
-        log_survival = 2 * (values.norm().log() + log_scale - np.log(circuit.scalar))
-        sizes = circuit.qubits, circuit.depth, len(circuit.operations), len(circuit.postselected)
-        return Report(*sizes, log_survival.exp().item())
+        parse = as_parse(diagram)
+        layout = Layout(parse, self.ar, bend)
+        weights, log_scale = self.squares([parse])
+        survival = (weights.sum().log() + log_scale - 2 * layout.log_scalar).exp()
+        return layout.circuit(parse, self.ar).report(survival.item())
 
-    def symbolic(self, diagram: Any) -> Any:
+    def symbolic(self, diagram: Diagram) -> Value:
         """The amplitudes as sympy formulas, in real symbols ``word_0``, ``word_1``, ...
 
         A word with several types in the diagram has its type in its symbols' names.
         """
         import sympy
 
-        parse = as_batch(diagram)[0][0]
-        self.ar.check_types(parse.boxes)
-
-        def symbols(box: Box) -> Any:
-            alone = all(other[:3] == box[:3] for other in parse.boxes if other.name == box.name)
+        parse = as_parse(diagram)
+        if self.ar.mixed:
+            raise FunctorialError("a functor that discards qubits has no amplitudes")
+        boxes = self._entries([parse])
+        self.ar.check_types(list(boxes))
+        symbols = {}
+        for box in boxes:
+            alone = sum(other.name == box.name for other in boxes) == 1
             name = box.name if alone else f"{box.name}:{box.signature}"
-            symbol = partial(sympy.Symbol, real=True)
-            return np.array([symbol(f"{name}_{i}") for i in range(self.ar.circuit(box).parameters)])
+            count = self.ar.circuit(box).parameters
+            symbols[box] = np.array([sympy.Symbol(f"{name}_{i}", real=True) for i in range(count)])
+        return self._by_hand(symbols)(parse)
 
-        settings: dict[str, Any] = self._settings | {"ar": symbols}
-        return CircuitFunctor(**settings)(parse)
+
+def _trainable(design: Design, vectors: Source | None, start: str | None) -> AngleSource:
+    if start == "vectors" or (start is None and design.ansatz in LAMBEQ.values()):
+        return SeededAngles(vectors)
+    tilts = max([1, *design.qubits.values()])
+    if design.ansatz is ghz:
+        return TiltedAngles(tilts, vectors)
+    if design.ansatz is ising:
+        return MappedAngles(IsingStart(tilts, design.layers), tilts, vectors)
+    return MappedAngles(FittedStart(tilts), tilts, vectors)
+
+
+def _as_matrices(values: Tensor, parse: Parse) -> Tensor:
+    """Values whose every wire has kets and bras, as [rows, all kets, all bras]."""
+    sizes = [isqrt(size) for size in values.shape[1:]]
+    halves = values.reshape(len(values), *np.repeat(sizes, 2).tolist())
+    kets, bras = [], []
+    for i, wire in enumerate(parse.dom.atoms + parse.cod.atoms):
+        mirrored = wire.z % 2  # an adjoint has its bras first
+        kets.append(1 + 2 * i + mirrored)
+        bras.append(2 + 2 * i - mirrored)
+    return halves.permute(0, *kets, *bras).reshape(len(values), prod(sizes), -1)

@@ -1,160 +1,222 @@
-"""A whole diagram as one circuit with post-selection, as a quantum computer would run it."""
+"""Laying a diagram out as one circuit with post-selection.
 
-from __future__ import annotations
+Cups and spiders gather the legs of boxes into *junctions*, within which all qubits must agree.
+A leg either *gives* its junction qubits, as a state's does, or *takes* them, as an effect's does.
+One giver and one taker share their qubits and need no gate. Each further leg needs qubits of its
+own and a CNOT; so a cup between two states is a Bell measurement.
+"""
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from io import StringIO
-from itertools import pairwise, starmap
-from typing import Any
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import pennylane as qml
+from pennylane.operation import Operator
+from scipy.cluster.hierarchy import DisjointSet
 
+from functorial.core.functor import entry
 from functorial.errors import FunctorialError
-from functorial.quantum.words import Circuits
+from functorial.quantum.arrows import Circuits
+from functorial.quantum.circuit import Circuit
+from functorial.quantum.gates import transposed
+from functorial.quantum.word import WordCircuit
 from functorial.syntax import Box, Parse
 
 
-class SentenceCircuit:
-    """Operations on qubits that start in |0⟩.
+class Leg(NamedTuple):
+    junction: int
+    places: Sequence[int]
+    """Of its qubits among its box's inputs and then outputs."""
 
-    The diagram's value is ``scalar`` times the final state of the ``outputs``, given that the
-    ``postselected`` qubits are all 0. A cup is a Bell measurement. With ``bend``, a word of one
-    wire needs no qubit or cup of its own: its transpose acts on the qubits that it meets.
+
+class Node(NamedTuple):
+    """A box that has a circuit."""
+
+    box: Box
+    circuit: WordCircuit
+    legs: list[Leg]
+
+
+class Step(NamedTuple):
+    """A node's circuit or a fixed gate, on some qubits."""
+
+    what: Node | type[Operator]
+    wires: Sequence[int]
+    bent: bool = False
+
+
+class Layout:
+    """Which qubits each box acts on, whatever its angles.
+
+    With ``bend``, a state may be *bent* into its transpose, an effect, wherever that saves qubits.
     """
 
     def __init__(self, parse: Parse, circuits: Circuits, bend: bool = True) -> None:
-        if parse.dom or any(box.kind == "conjugate" for box in parse.boxes):
-            raise FunctorialError(f"{parse!r} has inputs or a dagger, so it cannot be run alone")
+        _check_runnable(parse)
         circuits.check_types(parse.boxes)
-        self.parse, self._circuits = parse, circuits
-        self.operations: list[Any] = []
+        self.steps: list[Step] = []
         self.postselected: list[int] = []
-        self.qubits, self.scalar = 0, 1.0
-        self._partner = parse.partners
-        self._wires: dict[int, list[int]] = {}  # by leg, in the order of its basic type
-        boxes = list(zip(parse.boxes, starmap(range, pairwise(parse.first_legs)), strict=True))
-        sources = {leg for box, legs in boxes for leg in legs[len(box.dom.atoms) :]}
-        bent: dict[int, Box] = {}
-        with qml.QueuingManager.stop_recording():
-            for box, legs in boxes:
-                plain = box.kind == "word" and len(legs) == 1
-                other = self._partner.get(legs[0]) if plain else None
-                if bend and other in sources and other not in bent:
-                    bent[legs[0]] = box
-                elif box.kind == "spider":
-                    self._spider(box, legs)
-                else:
-                    self._box(box, legs)
-            for leg, box in bent.items():
-                self._bent(box, self._wires.pop(self._partner[leg]))
-            for leg in list(self._wires):
-                if leg in self._wires and leg in self._partner:
-                    self._cup(self._wires.pop(leg), self._wires.pop(self._partner[leg]))
-        ends = zip(parse.outputs, parse.cod.atoms, strict=True)
-        self.outputs = [
-            q for leg, atom in ends for q in self._wires[leg][:: -1 if atom.z % 2 else 1]
+        self.qubits = 0
+        self._log_scalar = 0j  # since a long sentence's would overflow
+        nodes, outputs, loops = _nodes(parse, circuits)
+        self._unmet = Counter(leg.junction for node in nodes for leg in node.legs)
+        self._unmet.update(leg.junction for leg in outputs)
+        self._held: dict[int, list[int]] = {}
+
+        bent = _choose_bent(nodes, outputs) if bend else set()
+        stages = [
+            2 if i in bent else bool(node.circuit.shape.inputs) for i, node in enumerate(nodes)
         ]
+        for i in np.argsort(stages, kind="stable").tolist():  # states, other boxes, effects
+            self._place(nodes[i], i in bent)
+        qubit_at = self._take_all(outputs)
+        self.outputs = [qubit_at[place] for place in sorted(qubit_at)]
+        self._log_scalar += loops * np.log(2)
+
+    @property
+    def log_scalar(self) -> float:
+        """The logarithm of the factor by which the diagram's value exceeds the circuit's."""
+        return self._log_scalar.real
+
+    def circuit(self, parse: Parse, circuits: Circuits) -> Circuit:
+        """The circuit at the present angles."""
+        boxes = [step.what.box for step in self.steps if isinstance(step.what, Node)]
+        angles = iter(circuits.angles(boxes) if boxes else ())
+        operations: list[Operator] = []
+        with qml.QueuingManager.stop_recording():
+            for what, wires, bent in self.steps:
+                if isinstance(what, Node):
+                    gates = what.circuit.operations(next(angles).tolist(), wires)
+                    operations += transposed(gates) if bent else gates
+                else:
+                    operations.append(what(wires))
+        with np.errstate(over="ignore"):
+            scalar = np.real_if_close(np.exp(self._log_scalar)).item()
+        return Circuit(parse, operations, self.qubits, self.outputs, self.postselected, scalar)
+
+    def _place(self, node: Node, bent: bool) -> None:
+        shape, inputs = node.circuit.shape, len(node.box.dom.atoms)
+        taking = len(node.legs) if bent else inputs if shape.inputs else 0
+        qubit_at = self._take_all(node.legs[:taking])
+        wires = [qubit_at[place] for place in sorted(qubit_at)]
+        wires += self._fresh(shape.qubits - len(wires))
+        self.steps.append(Step(node, wires, bent))
+        self._log_scalar += np.log(complex(node.circuit.scalar))
+        self.postselected += wires if bent else wires[shape.outputs + shape.discarded :]
+        for junction, places in node.legs[taking:]:
+            self._give(junction, [wires[place - shape.inputs] for place in places])
+
+    def _take_all(self, legs: Sequence[Leg]) -> dict[int, int]:
+        """The qubit that arrives at each place of these legs."""
+        qubit_at: dict[int, int] = {}
+        for junction, places in legs:
+            qubit_at.update(zip(places, self._take(junction, len(places)), strict=True))
+        return qubit_at
+
+    def _take(self, junction: int, width: int) -> list[int]:
+        self._unmet[junction] -= 1
+        if junction not in self._held:
+            self._held[junction] = self._fresh(width)
+            self._hadamards(self._held[junction])
+        if not self._unmet[junction]:
+            return self._held.pop(junction)
+        copies = self._fresh(width)
+        self._cnots(self._held[junction], copies)
+        return copies
+
+    def _give(self, junction: int, qubits: list[int]) -> None:
+        self._unmet[junction] -= 1
+        if junction in self._held:
+            self._cnots(self._held[junction], qubits)
+            self.postselected += qubits
+        else:
+            self._held[junction] = qubits
+        if not self._unmet[junction]:
+            self._hadamards(self._held[junction])
+            self.postselected += self._held.pop(junction)
 
     def _fresh(self, count: int) -> list[int]:
         self.qubits += count
         return list(range(self.qubits - count, self.qubits))
 
-    def _take(self, leg: int, width: int) -> list[int]:
-        """The qubits that enter a leg. If its wire is not there yet, a cap makes it."""
-        if self._partner.get(leg) in self._wires:
-            return self._wires.pop(self._partner[leg])
-        near, self._wires[leg] = self._fresh(width), self._fresh(width)
-        for pair in zip(near, self._wires[leg], strict=True):
-            self.operations += qml.Hadamard(pair[0]), qml.CNOT(pair)
-            self.scalar *= 2**0.5
-        return near
+    def _cnots(self, controls: Sequence[int], targets: Sequence[int]) -> None:
+        self.steps += [Step(qml.CNOT, pair) for pair in zip(controls, targets, strict=True)]
 
-    def _cup(self, these: Sequence[int], those: Sequence[int]) -> None:
-        for pair in zip(these, those, strict=True):
-            self.operations += qml.CNOT(pair), qml.Hadamard(pair[0])
-            self.postselected += pair
-            self.scalar *= 2**0.5
-
-    def _gates(self, box: Box, wires: list[int]) -> list[Any]:
-        (angles,) = self._circuits.angles([box if box.dom else Box(box.name, box.cod)])
-        return self._circuits.circuit(box).operations(angles.tolist(), wires)
-
-    def _box(self, box: Box, legs: range) -> None:
-        circuit = self._circuits.circuit(box)
-        places = dict(zip(legs, self._circuits.dense(box).legs, strict=True))
-        qubit: dict[int, int] = {}  # by place among the box's own, inputs first
-        for leg in legs[: len(box.dom.atoms) if circuit.inputs else 0]:
-            qubit |= zip(places[leg], self._take(leg, len(places.pop(leg))), strict=True)
-        wires = [qubit[i] for i in range(circuit.inputs)] + self._fresh(circuit.qubits - len(qubit))
-        self.operations += self._gates(box, wires)
-        self.postselected += wires[circuit.outputs :]
-        self._wires |= {
-            leg: [wires[i - circuit.inputs] for i in own] for leg, own in places.items()
-        }
-
-    def _bent(self, box: Box, wires: list[int]) -> None:
-        wires = wires[:: -1 if box.cod.atoms[0].z % 2 else 1]
-        self.operations += map(_transposed, reversed(self._gates(box, wires)))
-        self.postselected += wires
-
-    def _spider(self, box: Box, legs: range) -> None:
-        width, inputs = len(self._circuits.wires(box)[0]), len(box.dom.atoms)
-        first, *others = [self._take(leg, width) for leg in legs[:inputs]] or [self._fresh(width)]
-        copies = [self._fresh(width) for _ in legs[inputs + 1 :]]
-        ends = [qml.Hadamard(wire) for wire in first]  # |+⟩ or ⟨+|, where a side has no leg
-        self.operations += ends if not inputs else []
-        self.operations += [
-            qml.CNOT(p) for row in others + copies for p in zip(first, row, strict=True)
-        ]
-        self.operations += ends if not box.cod else []
-        self.postselected += [wire for row in others + [first] * (not box.cod) for wire in row]
-        self.scalar *= 2 ** (width / 2) if not (inputs and box.cod) else 1
-        self._wires |= zip(legs[inputs:], [first, *copies], strict=False)
-
-    @property
-    def depth(self) -> int:
-        """The longest chain of gates."""
-        levels = np.zeros(self.qubits, np.int64)
-        for op in self.operations:
-            levels[list(op.wires)] = levels[list(op.wires)].max(initial=0) + 1
-        return int(levels.max(initial=0))
-
-    def queue(self) -> None:
-        """Apply the operations, inside a PennyLane function."""
-        for op in self.operations:
-            qml.apply(op)
-
-    def to_qasm(self) -> str:
-        """OpenQASM 2, measuring every qubit; a comment says which to post-select."""
-        tape = qml.tape.QuantumScript(self.operations)
-        text = qml.to_openqasm(tape, wires=qml.wires.Wires(range(self.qubits)), precision=12)
-        return f"{text}// post-select on 0: {self.postselected}\n// outputs: {self.outputs}\n"
-
-    def draw(self) -> Any:
-        """A matplotlib figure. The post-selected qubits are labelled ⟨0|."""
-        measured = [qml.probs(wires=wire) for wire in range(self.qubits)]
-        tape = qml.tape.QuantumScript(self.operations, measured)
-        labels = [f"{q} ⟨0|" if q in self.postselected else f"{q} out" for q in range(self.qubits)]
-        (tape,), _ = qml.map_wires(tape, dict(enumerate(labels)))
-        return qml.drawer.tape_mpl(tape, wire_order=labels, decimals=2)[0]
-
-    def _repr_svg_(self) -> str:
-        from matplotlib import pyplot
-
-        figure, text = self.draw(), StringIO()
-        figure.savefig(text, format="svg")
-        pyplot.close(figure)
-        return text.getvalue()
-
-    def __repr__(self) -> str:
-        return f"<SentenceCircuit of {self.parse!r}: {self.qubits} qubits, depth {self.depth}>"
+    def _hadamards(self, qubits: Sequence[int]) -> None:
+        """|+⟩ or ⟨+|, which times √2 is the sum over both values."""
+        self.steps += [Step(qml.Hadamard, [qubit]) for qubit in qubits]
+        self._log_scalar += len(qubits) * np.log(2) / 2
 
 
-def _transposed(op: Any) -> Any:
-    matrix = qml.matrix(op)
-    if np.allclose(matrix.T, matrix, rtol=0, atol=1e-14):
-        return op
-    if np.allclose(matrix.imag, 0, atol=1e-14):
-        return qml.adjoint(op, lazy=False)
-    return qml.QubitUnitary(matrix.T, op.wires)
+def _check_runnable(parse: Parse) -> None:
+    if parse.dom:
+        raise FunctorialError(f"{parse!r} has inputs, so it cannot be run alone")
+    for box in parse.boxes:
+        if box.kind not in ("word", "box", "spider"):
+            what = "dagger" if box.kind == "conjugate" else box.kind
+            raise FunctorialError(f"{parse!r} has the {what} {box}, which no circuit can run")
+
+
+def _nodes(parse: Parse, circuits: Circuits) -> tuple[list[Node], list[Leg], int]:
+    """A diagram's nodes, its open legs, and the number of qubits in loops that touch neither."""
+    junctions = DisjointSet(range(len(parse.ends)))
+    spans = [range(*bounds) for bounds in pairwise(parse.first_legs)]
+    boxes = list(zip(parse.boxes, spans, strict=True))
+    for pair in parse.cups:
+        junctions.merge(*pair)
+    for box, span in boxes:
+        for pair in pairwise(span if box.kind == "spider" else ()):
+            junctions.merge(*pair)
+
+    def legs(box: Box, numbers: Sequence[int]) -> list[Leg]:
+        places = circuits.design.places(box)
+        return [Leg(junctions[n], own) for n, own in zip(numbers, places, strict=True)]
+
+    nodes = [
+        Node(entry(box), circuits.circuit(box), legs(box, span))
+        for box, span in boxes
+        if box.kind != "spider"
+    ]
+    outputs = legs(Box("", parse.cod), parse.outputs)
+    loops = {leg.junction: len(leg.places) for box, span in boxes for leg in legs(box, span)}
+    for leg in [*outputs, *(leg for node in nodes for leg in node.legs)]:
+        loops[leg.junction] = 0
+    return nodes, outputs, sum(loops.values())
+
+
+def _choose_bent(nodes: Sequence[Node], outputs: Sequence[Leg]) -> set[int]:
+    """Going outward from the open wires, each state is bent if its legs then need fewer qubits.
+
+    In a tree, states and effects then alternate, and each wire has just its own qubits.
+    """
+    given: set[int] = set()
+    taken = {leg.junction for leg in outputs}
+    members: dict[int, list[int]] = defaultdict(list)
+    for i, node in enumerate(nodes):
+        for leg in node.legs:
+            members[leg.junction].append(i)
+
+    bent: set[int] = set()
+    seen: set[int] = set()
+    waiting = list(range(len(nodes)))[::-1]  # for the pieces that no open wire reaches
+    for leg in outputs:
+        waiting += members.pop(leg.junction, [])
+    while waiting:
+        i = waiting.pop()
+        if i in seen:
+            continue
+        seen.add(i)
+        box, circuit, legs = nodes[i]
+        as_state = sum(len(leg.places) for leg in legs if leg.junction in given)
+        as_effect = sum(len(leg.places) for leg in legs if leg.junction in taken)
+        taking = len(box.dom.atoms) if circuit.shape.inputs else 0
+        if as_effect < as_state and not circuit.shape.inputs and not circuit.shape.discarded:
+            bent.add(i)
+            taking = len(legs)
+        taken.update(leg.junction for leg in legs[:taking])
+        given.update(leg.junction for leg in legs[taking:])
+        for leg in legs:
+            waiting += members.pop(leg.junction, [])
+    return bent

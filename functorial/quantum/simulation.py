@@ -7,33 +7,17 @@ first ``outputs`` end open, and the others in ⟨0|.
 """
 
 from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from functorial.core import Network, Plan
 from functorial.core.interpreter import interpret
-from functorial.quantum.gates import Array, Gate, widened
-
-
-class _Constants:
-    """Arrays that follow the angles to their precision and device."""
-
-    def __init__(self, *arrays: Array) -> None:
-        self._arrays = arrays
-        self._copies: dict[Any, list[Tensor]] = {}
-
-    def like(self, angles: Tensor) -> list[Tensor]:
-        if (key := (angles.dtype, angles.device)) not in self._copies:
-            dtypes = {"f": angles.dtype, "c": angles.dtype.to_complex(), "i": torch.int64}
-            with torch.inference_mode(False):
-                self._copies[key] = [
-                    torch.tensor(array, dtype=dtypes[array.dtype.kind], device=angles.device)
-                    for array in self._arrays
-                ]
-        return self._copies[key]
+from functorial.quantum.constants import Constants
+from functorial.quantum.gates import Gate, Matrix, Reals, widened
 
 
 def simulate(forms: Sequence["Stages | GateNetwork"], angles: Sequence[Tensor]) -> list[Tensor]:
@@ -73,7 +57,7 @@ class Stages:
         if len(matrices) > 1 and not inputs:  # one start state, which scales the next matrix
             matrices[:2] = np.ones((size, 1), complex), matrices[1] * matrices[0].T
         self._plain_start = not inputs
-        self.constants = _Constants(np.hstack(slopes), *(m.T.copy() for m in matrices))
+        self.constants = Constants(np.hstack(slopes), *(m.T.copy() for m in matrices))
 
     def tensors(self, phases: Tensor, state: Tensor, *matrices: Tensor) -> Tensor:
         if not matrices:
@@ -86,19 +70,25 @@ class Stages:
         return state.flatten(1)
 
 
-def _commuting_runs(
-    gates: Sequence[Gate], qubits: int
-) -> tuple[list[tuple[Array, list[Any]]], Array]:
+class _Run(NamedTuple):
+    """Gates that commute."""
+
+    mixture: Matrix
+    """A random mixture of their generators, which has their common eigenbasis."""
+    gates: list[tuple[Matrix, Gate]]
+    """Each with its generator on all the qubits."""
+
+
+def _commuting_runs(gates: Sequence[Gate], qubits: int) -> tuple[list[_Run], Matrix]:
     """The turning gates in runs that commute, and the product of the fixed gates, moved after them.
 
-    A run is a random mixture of its generators, which has their common eigenbasis, and its
-    (generator, gate) pairs. Each gate joins the earliest run that it can commute its way back to.
+    Each gate joins the earliest run that it can commute its way back to.
     """
-    runs: list[tuple[Array, list[Any]]] = []
+    runs: list[_Run] = []
     fixed, random = np.eye(2**qubits, dtype=complex), np.random.default_rng(0)
     probe = random.normal(size=2**qubits)
     for gate in gates:
-        matrix = widened(gate.matrix, gate.wires, qubits)
+        matrix = widened(gate.matrix, gate.wires, range(qubits))
         if gate.slope is None:
             fixed = matrix @ fixed
             continue
@@ -108,9 +98,9 @@ def _commuting_runs(
                 break
             place -= 1
         if place == len(runs):
-            runs.append((np.zeros_like(fixed), []))
-        runs[place][0][:] += random.uniform(1, 2) * generator
-        runs[place][1].append((generator, gate))
+            runs.append(_Run(np.zeros_like(fixed), []))
+        runs[place].mixture[:] += random.uniform(1, 2) * generator
+        runs[place].gates.append((generator, gate))
     return runs, fixed
 
 
@@ -127,7 +117,7 @@ class GateNetwork:
         current, indices = list(range(qubits)), qubits
         nodes: list[tuple[int, ...]] = []
         slopes = [np.zeros(parameters)]
-        terms: list[tuple[list[int], Array]] = []  # by node: phases, and their [phases, entries]
+        terms: list[tuple[list[int], Matrix]] = []  # by node: phases, and their [phases, entries]
 
         def select_zero(wires: range) -> None:
             nodes.extend((current[wire],) for wire in wires)
@@ -164,17 +154,17 @@ class GateNetwork:
             which = np.repeat(np.array(phases)[:, None], part.shape[1], axis=1)
             self._which = np.hstack([self._which, np.pad(which, padding)])
             self._weights = np.hstack([self._weights, np.pad(part, padding)])
-        self.constants = _Constants(self._slopes, self._which.ravel(), self._weights)
+        self.constants = Constants(self._slopes, self._which.ravel(), self._weights)
 
     def tensors(self, phases: Tensor, which: Tensor, weights: Tensor) -> Tensor:
         terms = phases.index_select(1, which).view(len(phases), *weights.shape)
         return (terms * weights).sum(dim=1)
 
-    def symbolic(self, angles: Array, whole: bool) -> Array:
+    def symbolic(self, angles: NDArray[np.object_], whole: bool) -> NDArray[np.object_]:
         """The same for one set of sympy angles; with ``whole``, contracted to one tensor."""
         import sympy
 
-        def exact(number: complex) -> Any:
+        def exact(number: complex) -> object:
             parts = (
                 sympy.nsimplify(round(x, 14), tolerance=1e-12) for x in (number.real, number.imag)
             )
@@ -194,7 +184,7 @@ class GateNetwork:
         return interpret(plan, [leaves[leaf] for leaf in plan.leaves]).ravel()
 
 
-def _spectrum(gate: Gate) -> tuple[Array, Array]:
+def _spectrum(gate: Gate) -> tuple[Reals, Matrix]:
     """Eigenvalues λ and matrices P such that the gate is Σ exp(iλφ) P, its offset included."""
     if gate.slope is None:
         return np.zeros(1), gate.matrix[None]

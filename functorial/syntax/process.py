@@ -110,6 +110,16 @@ def has_dependencies(parse: Parse) -> bool:
     return parse.analysis.heads is not None and len(parse.cod.atoms) == 1 and not parse.dom
 
 
+def word_numbers(parse: Parse) -> dict[int, int]:
+    """For the position of each word's box, its number among the words of the parse's process."""
+    if has_dependencies(parse):
+        return {box: token for token, box in enumerate(parse.alignment()) if box is not None}
+    if parse.process.words != parse.words:
+        raise FunctorialError(f"{parse!r} interleaves its parts, so give its `process` instead")
+    positions = [i for i, box in enumerate(parse.boxes) if box.kind == "word"]
+    return {box: word for word, box in enumerate(positions)}
+
+
 def tree(words: Sequence[str], analysis: Analysis) -> Parse:
     """The process that joins these words along the heads of their analysis."""
     wiring = Wiring()

@@ -13,6 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from functorial import (
+    ChannelFunctor,
     CircuitFunctor,
     FunctorialError,
     Grammar,
@@ -33,6 +34,7 @@ FUNCTORS = {
     "matrices": lambda: TensorFunctor(OB),
     "network": lambda: TensorFunctor({"n": 8, "s": 8}, EncodingNetwork()),
     "circuits": lambda: CircuitFunctor({"n": 1, "s": 1}),
+    "channels": ChannelFunctor,
     "phrases": lambda: PhraseFunctor(width=16),
 }
 PREGROUP = {box.name: str(box.cod) for box in topics.entries}

@@ -15,8 +15,9 @@ from hypothesis import strategies as st
 from lambeq.backend import grammar
 
 from functorial import CircuitFunctor, FunctorialError, Grammar, Parse
-from functorial.quantum import words
+from functorial.quantum import word
 from functorial.syntax import as_parse
+from functorial.syntax.rewrites import rewrite
 
 LAMBEQ = {
     "iqp": lambeq.IQPAnsatz,
@@ -25,7 +26,7 @@ LAMBEQ = {
     "sim15": lambeq.Sim15Ansatz,
     "strongly-entangling": lambeq.StronglyEntanglingAnsatz,
 }
-ALL = ["ghz", *LAMBEQ]
+ALL = ["ising", "ghz", *LAMBEQ]
 OBS = st.sampled_from([{"n": a, "s": b, "p": 1} for a, b in [(1, 1), (2, 2), (2, 1), (1, 0)]])
 p = Grammar({"cats": "n", "fish": "n", "eat": "n.r s n.l"}).parse("cats eat fish")
 
@@ -42,10 +43,10 @@ def random_functor(ob, ansatz, layers=1):
 @pytest.fixture(params=[6, 0], ids=["states", "gates"], scope="module")
 def form(request):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(words, "MAX_DENSE", request.param)
-        words.word_circuit.cache_clear()
+        patch.setattr(word, "MAX_DENSE", request.param)
+        word.word_circuit.cache_clear()
         yield
-    words.word_circuit.cache_clear()
+    word.word_circuit.cache_clear()
 
 
 def to_lambeq(diagram):
@@ -125,7 +126,7 @@ def test_gradcheck(ansatz):
     assert torch.autograd.gradcheck(amplitudes, [angles.requires_grad_() for angles in start])
 
 
-@pytest.mark.parametrize("ansatz", ["ghz", "iqp", "sim14"])
+@pytest.mark.parametrize("ansatz", ["ising", "ghz", "iqp", "sim14"])
 def test_learnt_angles_are_the_ones_reported_and_a_batch_is_its_sentences(ansatz):
     wide = Parse(
         ["cats"] * 9 + ["herd"], ["n"] * 9 + ["n.r " * 9 + "s"], [(i, 17 - i) for i in range(9)]
@@ -151,7 +152,7 @@ def test_a_word_of_forty_qubits():
     parse = Parse(
         ["a"] * 39 + ["b"], ["n"] * 39 + ["n.r " * 39 + "s"], [(i, 77 - i) for i in range(39)]
     )
-    Q = CircuitFunctor({"n": 1, "s": 1}, {"a": [0], "b": [0] * 41}).double()
+    Q = CircuitFunctor({"n": 1, "s": 1}, {"a": [0], "b": [0] * 40}).double()
     assert Q.plan(parse).largest <= 16
     np.testing.assert_allclose(Q(parse), [2**-20] * 2)
 
@@ -193,6 +194,45 @@ def test_words_that_lambeq_bent_keep_their_amplitudes():
         Q = random_functor({"n": 2, "s": 1}, ansatz)
         assert as_parse(bent) != p
         assert_same(Q(bent), Q(p))
+
+
+SHAPES = Grammar(
+    {"N": "n", "A": "n n.l", "the": "n n.l", "V": "n.r s n.l"}
+    | {"that": ["n.r n s.l n", "n.r n n.l.l s.l"]},
+    sentence=["s", "n"],
+)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["N V N", "A N V N", "N V A N", "A N V A N", "N that V N", "N that N V", "the N V the A N"],
+)
+@pytest.mark.parametrize("ob", [{"n": 1, "s": 1}, {"n": 1, "s": 0}])
+def test_no_more_qubits_than_lambeq_s(text, ob):
+    """These are all the shapes of the MC and RP sets, and one with determiners."""
+    parse, Q = SHAPES.parse(text), random_functor(ob, "iqp")
+    rules = lambeq.Rewriter(["determiner", "subject_rel_pronoun", "object_rel_pronoun"])
+    diagram = to_lambeq(parse.diagram)
+    for ours, theirs in (parse, diagram), (rewrite(parse), rules(diagram).normal_form()):
+        ansatz = lambeq.IQPAnsatz({grammar.Ty(name): n for name, n in ob.items()}, 1)
+        circuit = ansatz(lambeq.RemoveCupsRewriter()(theirs))
+        kinds = [type(box).__name__ for box in circuit.boxes]
+        report = Q.report(ours)
+        assert report.qubits <= kinds.count("Ket") and report.postselected <= kinds.count("Bra")
+        assert_same(Q(ours), by_pennylane(Q.circuit(ours)))
+
+
+def test_a_tree_takes_a_qubit_for_each_wire():
+    parse = rewrite(Grammar.load("english").parse("The otter eats a fresh clam."))
+    report = CircuitFunctor({"n": 1, "s": 1}, vectors=None).report(parse)
+    assert (report.qubits, report.postselected) == (4, 3)
+
+
+def test_a_coupling_passes_on_mutes_or_negates():
+    parse = Parse(["not", "good"], ["s s.l", "s"], [(1, 2)])
+    for coupling, expected in (0, [0.25, 0.75]), (0.25, [0.5, 0.5]), (0.5, [0.75, 0.25]):
+        Q = CircuitFunctor({"s": 1}, {"not": [0, coupling], "good": [1 / 12]})
+        np.testing.assert_allclose(Q.probabilities(parse), expected, atol=1e-6)
 
 
 @pytest.mark.usefixtures("form")

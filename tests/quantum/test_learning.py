@@ -1,12 +1,17 @@
+import json
+from itertools import pairwise
+
 import numpy as np
+import pennylane as qml
 import pytest
 import torch
 
-from functorial import CircuitFunctor, Grammar, Parse, learn
+from functorial import ChannelFunctor, CircuitFunctor, FunctorialError, Grammar, Parse, learn
 from functorial.core.table import Table
+from functorial.learn.saving.migrations import migrated
 from functorial.learn.training.optimisers import Rule
 from functorial.learn.training.spsa import Perturber
-from functorial.quantum import words
+from functorial.quantum import arrows, word
 
 topics = Grammar.load("topics")
 tiny = Grammar(
@@ -15,13 +20,14 @@ tiny = Grammar(
 
 
 @pytest.mark.parametrize(
-    ("ansatz", "optimiser"), [("ghz", "adam"), ("iqp", "adam"), ("sim15", "adam"), ("ghz", "spsa")]
+    ("ansatz", "optimiser"),
+    [("ising", "adam"), ("ghz", "adam"), ("iqp", "adam"), ("sim15", "adam"), ("ising", "spsa")],
 )
 def test_topics_are_learnt(ansatz, optimiser):
     Q = CircuitFunctor({"n": 1, "s": 1}, ansatz=ansatz)
     clf = learn.Classifier(Q, grammar=topics, optimiser=optimiser, random_state=0)
     assert clf.fit(*topics.corpus()).score(*topics.corpus()) >= 0.95
-    assert clf.score(*topics.corpus("test")) >= (0.95 if ansatz == "ghz" else 0.7)
+    assert clf.score(*topics.corpus("test")) >= (0.95 if ansatz in ("ising", "ghz") else 0.7)
 
 
 @pytest.mark.parametrize(("classes", "qubits"), [(2, 0), (3, 1), (3, 2), (5, 1), (5, 3)])
@@ -45,8 +51,8 @@ def test_spsa_follows_spall_s_gains_and_moves_only_the_rows_read():
 
 @pytest.mark.parametrize("max_dense", [8, 1])
 def test_missing_words_follow_the_born_rule(max_dense, monkeypatch):
-    monkeypatch.setattr(words, "MAX_DENSE", max_dense)
-    monkeypatch.setattr(words, "word_circuit", words.WordCircuit)
+    monkeypatch.setattr(word, "MAX_DENSE", max_dense)
+    monkeypatch.setattr(arrows, "word_circuit", word.word_circuit.__wrapped__)
     Q = CircuitFunctor({"n": 1, "s": 1}, ansatz="iqp", vectors=None)
     lm = learn.MissingWord(Q, grammar=tiny, epochs=100, random_state=0).fit(["cats eat fish"])
     guesses = dict(lm.top("cats eat ___"))
@@ -94,3 +100,53 @@ def test_the_default_circuits_tell_a_subject_from_an_object(seed):
     texts = ["dogs chase cats", "cats chase dogs"]
     clf = learn.Classifier(CircuitFunctor({"n": 1, "s": 1}), random_state=seed).fit(texts, [0, 1])
     assert clf.predict_proba(texts).diagonal().min() > 0.9
+
+
+def rungs(angles, wires, layers):
+    for _ in range(layers):
+        for wire in wires:
+            qml.RY(next(angles), wire)
+        for pair in pairwise(wires):
+            qml.CNOT(pair)
+
+
+def test_an_ansatz_of_one_s_own_starts_as_a_bag_of_words():
+    parse, ob = tiny.parse("cats eat fish so"), {"n": 1, "s": 1}
+    Q = CircuitFunctor(ob, ansatz=rungs, vectors={"cats": [1.0], "so": [-1.0]}).extend(parse)
+    torch.testing.assert_close(Q.probabilities(parse), torch.tensor([0.5, 0.5]), atol=0.02, rtol=0)
+    Q.ar.source.words.projection.data[0, 0] = 0.2  # a tilt of t adds about 2t to the log odds
+    odds = Q.probabilities([parse.replaced(3, "cats"), parse.replaced(0, "so")]).log().diff()
+    torch.testing.assert_close(odds.flatten(), torch.tensor([0.8, -0.8]), atol=0.1, rtol=0)
+
+
+def test_a_format_1_ansatz_of_one_s_own_keeps_its_angles(tmp_path):
+    Q = CircuitFunctor({"n": 1, "s": 1}, ansatz=rungs, start="vectors")
+    model = learn.Classifier(Q, grammar=tiny, epochs=3).fit(["cats eat", "fish eat"], [0, 1])
+    model.save(tmp_path)
+    data = json.loads((tmp_path / "model.json").read_text())["model"]["state"]["functor_"]
+    del data["settings"]["start"]
+    assert migrated(data, version=1)["settings"]["start"] == "vectors"
+
+
+@pytest.mark.parametrize("settings", [{}, {"coherent": False}, {"qubits": 1, "ansatz": "sim14"}])
+def test_channels_learn_topics(settings):
+    clf = learn.Classifier(ChannelFunctor(**settings), grammar=topics, epochs=25, random_state=0)
+    assert clf.fit(*topics.corpus()).score(*topics.corpus("test")) >= 0.9
+
+
+@pytest.mark.parametrize("backend", [None, "overlap"])
+def test_channels_compare_pairs(backend):
+    texts = ["cats eat", "fish eat", "kelp eat"]
+    pairs = [(first, second) for first in texts for second in texts]
+    same = [first == second for first, second in pairs]
+    clf = learn.Classifier(ChannelFunctor(), backend=backend, grammar=tiny, random_state=0)
+    assert clf.set_params(epochs=80).fit(pairs, same).predict(pairs).tolist() == same
+
+
+def test_a_channel_s_word_vectors_are_density_matrices():
+    model = learn.DisCoWord(ChannelFunctor(1), width=8, grammar=tiny, epochs=5, random_state=0)
+    (vectors,) = model.fit(["cats eat", "fish eat"], [0, 1]).transform(["kelp eat cats"])
+    state = model.functor_(Parse(["eat"], ["w"])).detach().flatten()
+    np.testing.assert_allclose(vectors[1], torch.cat([state.real, state.imag]), atol=1e-6)
+    with pytest.raises(FunctorialError, match="fit in width=4"):
+        model.set_params(width=4).transform(["fish eat"])

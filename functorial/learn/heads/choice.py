@@ -9,6 +9,7 @@ from functorial.core import Functor, Meanings
 from functorial.errors import FunctorialError, brief
 from functorial.learn.examples import Row
 from functorial.learn.heads.logarithms import LogLinear
+from functorial.learn.heads.observable import Observable
 from functorial.learn.heads.pairs import Comparison, Overlap
 from functorial.learn.heads.single import Born, Custom, Linear, Value
 from functorial.phrase import Transformer
@@ -24,7 +25,8 @@ def choose_head(
 ) -> nn.Module:
     """The head from rows like this one to ``size`` outputs, given an estimator's ``backend``."""
     texts = [functor.read([parse]) for parse in row]
-    if isinstance(backend, Born | Linear | LogLinear | Value | Custom | Comparison | Overlap):
+    single = Born | Linear | LogLinear | Observable | Value
+    if isinstance(backend, single | Custom | Comparison | Overlap):
         return _checked(deepcopy(backend), functor, texts, size)  # a fitted model's, to go on with
     if isinstance(backend, str):
         if len(row) == 1:
@@ -38,6 +40,8 @@ def choose_head(
     features = meanings.features.shape[1]
     if len(row) > 1:
         return Comparison(features, len(row), size, _token_size(meanings))
+    if meanings.chances is not None:
+        return Observable(features, size)
     if kind != "numbers" and meanings.log_weights is not None:
         too_many = kind == "labels" or size > features > 2  # for each to have an outcome
         return LogLinear(features, size) if too_many else Born(features, size)

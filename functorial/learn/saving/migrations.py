@@ -31,12 +31,18 @@ def _to_format_2(data: Data) -> None:
     if not data["custom"]:
         for name in _ignored_settings(data["class"], data["settings"]):
             del data["settings"][name]
+    if data["class"] == "CircuitFunctor" and data["settings"]["ar"] is None:
+        ansatz = data["settings"]["ansatz"]
+        if not isinstance(ansatz, str) and ansatz["name"] != "ghz":  # a user's own
+            data["settings"]["start"] = "vectors"
 
 
 def _ignored_settings(name: str, settings: Data) -> tuple[str, ...]:
     """Those that had no effect in format 1, and are now refused."""
     if name == "TensorFunctor" and settings["ar"] is not None:
         return "form", "rank", "max_dense", "vectors"
+    if name == "CircuitFunctor" and settings["ar"] is not None:
+        return ("vectors",)
     if name == "Transformer" and (settings["attention"] == "dot" or not settings["layers"]):
         return "attention", "measured", "score", "circuit"
     return ()

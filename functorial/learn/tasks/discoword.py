@@ -1,6 +1,6 @@
 """DisCoWord: the states of a trained circuit model, as word embeddings."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import prod
@@ -10,14 +10,18 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from functorial.core import Functor
+from functorial.core import Arrows, Functor
+from functorial.core.scratch import Memo
+from functorial.core.vectors import Source
 from functorial.errors import FunctorialError, check_count
 from functorial.learn.tables import Texts
 from functorial.learn.tasks.classifier import Classifier
 from functorial.saved import saved
 from functorial.syntax import Box, Parse
+from functorial.syntax.process import WIRE
 
 MAX_KEPT = 100_000  # vectors
+Vectors = NDArray[np.float32]
 
 
 @saved("DisCoWord")
@@ -26,7 +30,8 @@ class DisCoWord(Classifier):
     """A circuit classifier whose `transform` gives one vector for each token.
 
     A token's vector is its word's state for its type in that sentence, padded with zeros to
-    ``width / 2`` amplitudes: the real parts, then the imaginary ones.
+    ``width / 2`` amplitudes: the real parts, then the imaginary ones. For a `ChannelFunctor` the
+    state is the word's density matrix, row after row.
 
     - A known word at a type that it was not trained with, or too wide to fit, has the mean of its
       trained states that fit, and zeros if it has none.
@@ -41,7 +46,7 @@ class DisCoWord(Classifier):
     bayes: bool | None = False
 
     @classmethod
-    def paper(cls, vectors: Any, **settings: Any) -> "DisCoWord":
+    def paper(cls, vectors: Source | None, **settings: Any) -> "DisCoWord":
         """The published recipe: IQP, one qubit a type, angles from these vectors, and SPSA."""
         from functorial.quantum import CircuitFunctor
 
@@ -52,49 +57,48 @@ class DisCoWord(Classifier):
     def _default_functor(self) -> Functor:
         from functorial.quantum import CircuitFunctor
 
-        return CircuitFunctor({"n": 1, "s": 1, "p": 1})
+        return CircuitFunctor({"n": 1, "s": 1, "p": 1}, vectors=self._default_vectors)
 
     def _check_settings(self) -> None:
         super()._check_settings()
         if check_count("width", self.width, least=2) % 2:
             raise FunctorialError(f"width is {self.width}; an amplitude takes two numbers")
 
-    def transform(self, X: Texts) -> list[NDArray[np.float32]]:
+    def transform(self, X: Texts) -> list[Vectors]:
         """For each row, a [tokens, width] array."""
-        return [
-            v
-            for rows in self._parts(X, columns=1)
-            for v in self.token_vectors([p for (p,) in rows])
-        ]
+        parts = ([parse for (parse,) in rows] for rows in self._parts(X, columns=1))
+        return [vectors for parses in parts for vectors in self.token_vectors(parses)]
 
-    def fit_transform(self, X: Texts, y: Any) -> list[NDArray[np.float32]]:
+    def fit_transform(self, X: Texts, y: Iterable[object]) -> list[Vectors]:
         return self.fit(X, y).transform(X)
 
-    def token_vectors(self, parses: Sequence[Parse]) -> list[NDArray[np.float32]]:
+    def token_vectors(self, parses: Sequence[Parse]) -> list[Vectors]:
         """The same for parses. A token that its diagram dropped has zeros."""
         self._check_fitted()
-        words = {box for parse in parses for box in parse.boxes if box.kind == "word"}
+        tokens = list(map(self._words, parses))
+        words = {word for row in tokens for word in row if word is not None}
         kept = self._vectors
-        found = {box: vector for box in words if (vector := kept.get(box)) is not None}
-        sources = {box: self._sources(box) for box in words - found.keys()}
+        found = {word: kept[word] for word in words if word in kept}
+        sources = {word: self._sources(word) for word in words - found.keys()}
         states = self._states({source for row in sources.values() for source in row})
-        for box, row in sources.items():
-            found[box] = sum(states[source] for source in row) / max(1, len(row))
+        zeros = np.zeros(self.width, np.float32)
+        for word, row in sources.items():
+            found[word] = np.mean([states[source] for source in row], axis=0) if row else zeros
         if len(kept) < MAX_KEPT:
             kept.update(found)
-        results = []
-        for parse in parses:
-            vectors = np.zeros((len(parse.tokens), self.width), np.float32)
-            for vector, position in zip(vectors, parse.alignment(), strict=True):
-                if position is not None:
-                    vector[:] = found[parse.boxes[position]]
-            results.append(vectors)
-        return results
+        rows = ([zeros if word is None else found[word] for word in row] for row in tokens)
+        return [np.array(row, np.float32).reshape(len(row), self.width) for row in rows]
+
+    def _words(self, parse: Parse) -> list[Box | None]:
+        """The box that the functor reads for each token."""
+        if not self.functor_.hints.typed_holes:
+            return [Box.word(token, WIRE) for token in parse.tokens]
+        return [None if place is None else parse.boxes[place] for place in parse.alignment()]
 
     @cached_property
-    def _vectors(self) -> dict[Box, Any]:
+    def _vectors(self) -> Memo[Box, Vectors]:
         """The vectors found so far."""
-        return {}
+        return Memo()
 
     @cached_property
     def _entries(self) -> dict[str, list[Box]]:
@@ -102,29 +106,42 @@ class DisCoWord(Classifier):
         entries: dict[str, list[Box]] = {}
         for box in self.functor_.vocabulary:
             if not box.dom:
-                entries.setdefault(box.name.lower(), []).extend([box] * self._fits(box))
+                fitting = entries.setdefault(box.name.lower(), [])
+                if self._fits(box):
+                    fitting.append(box)
         return entries
 
     def _fits(self, box: Box) -> bool:
-        self.functor_.ar.check_types([box])
-        return 2 * prod(self.functor_.ar.shape(box)) <= self.width
+        """Whether a word is narrow enough. Without types, all words have one size."""
+        arrows = getattr(self.functor_, "ar", None)
+        if not isinstance(arrows, Arrows):
+            return True
+        arrows.check_types([box])
+        return 2 * prod(arrows.shape(box)) <= self.width
 
     def _sources(self, box: Box) -> list[Box]:
         """The entries whose mean state is this word's vector."""
         known = self._entries.get(box.name.lower())
         if known is None:
-            return [box] * self._fits(box)
-        return [box] if box in known else [b for b in known if b.cod == box.cod] or known
+            return [box] if self._fits(box) else []
+        if box in known:
+            return [box]
+        return [entry for entry in known if entry.cod == box.cod] or known
 
     @torch.no_grad()
-    def _states(self, boxes: set[Box]) -> dict[Box, NDArray[np.float32]]:
+    def _states(self, boxes: set[Box]) -> dict[Box, Vectors]:
         by_type: dict[str, list[Box]] = {}
         for box in boxes:
             by_type.setdefault(box.cod, []).append(box)
-        states: dict[Box, NDArray[np.float32]] = {}
+        states: dict[Box, Vectors] = {}
         for group in by_type.values():
-            amplitudes = self.functor_([Parse([box.name], [box.cod]) for box in group])
-            flat = amplitudes.reshape(len(group), -1).cpu().numpy()
+            values = self.functor_([Parse([box.name], [box.cod]) for box in group])
+            if not torch.is_tensor(values) or 2 * values[0].numel() > self.width:
+                raise FunctorialError(
+                    f"the words of {type(self.functor_).__name__} have no states that fit in "
+                    f"width={self.width}"
+                )
+            flat = values.reshape(len(group), -1).cpu().numpy()
             flat = np.pad(flat, ((0, 0), (0, self.width // 2 - flat.shape[1])))
             states |= zip(group, np.hstack([flat.real, flat.imag]), strict=True)
         return states

@@ -1,0 +1,319 @@
+"""The functor into quantum channels."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pennylane as qml
+import torch
+from pennylane.devices import Device
+from torch import Tensor
+
+from functorial.core import Hints, Meanings, Recipe, ragged
+from functorial.core.diagrams import Diagram, Diagrams
+from functorial.core.functor import as_batch, entry
+from functorial.core.given import ByHand
+from functorial.core.holes import Holes
+from functorial.core.memory import shortfall
+from functorial.core.settings import refuse_unused
+from functorial.core.vectors import Source, as_setting
+from functorial.errors import FunctorialError, check_choice, check_count
+from functorial.process import Graph
+from functorial.quantum.angles import GivenAngles
+from functorial.quantum.ansatze import LAMBEQ, Ansatz
+from functorial.quantum.base import EXACT, QuantumFunctor
+from functorial.quantum.channel.angles import ChannelAngles
+from functorial.quantum.channel.boxes import Design, template, transfer
+from functorial.quantum.channel.export import bell_measurement, scheduled
+from functorial.quantum.channel.meanings import Samples, States
+from functorial.quantum.channel.simulation import Run
+from functorial.quantum.channel.trees import as_trees, is_plain
+from functorial.quantum.circuit import Circuit, Report
+from functorial.quantum.hardware import Hardware
+from functorial.quantum.noise import Noise
+from functorial.quantum.pauli import ZERO, density_matrices, power
+from functorial.quantum.shifts import Rule, shift_rules
+from functorial.saved import saved
+from functorial.syntax import HOLE, Box, Parse, Type, as_parse
+from functorial.syntax.process import WIRE, word_numbers
+
+COPIES_KEPT = 8  # of each box's matrix, on the way to it and for its gradient
+HOLE_SHARPNESS = 12.0
+
+
+@saved("ChannelFunctor")
+class ChannelFunctor(QuantumFunctor):
+    """A functor from processes to quantum channels. Its values are density matrices.
+
+    A word prepares the state of a wire. A box is a unitary on a head and its dependent, whose
+    qubits are then discarded, reset and used again. Nothing is post-selected.
+
+    Args:
+        qubits: Of each wire.
+        ar: Angles by hand, in full turns: a dict or a function of the box. By default, trainable.
+        ansatz: "splitter", one of lambeq's by name, or a PennyLane function like those of
+            `functorial.quantum.ansatze`. A box's wires are its head's qubits, then the others.
+        layers: How many times the ansatz repeats.
+        vectors: The pretrained vectors that set trainable angles (see `Vectors.load`), or None.
+        coherent: With False, each wire is measured between boxes, which makes the model classical.
+        hardware: The shots and the noise of all results, or a device that measures them.
+
+    >>> from functorial import Grammar
+    >>> p = Grammar.load("english").parse("The film is not good.")
+    >>> Q = ChannelFunctor(qubits=2).extend(p)
+    >>> Q(p).shape, Q.probabilities(p).shape, Q.report(p).postselected
+    (torch.Size([4, 4]), torch.Size([4]), 0)
+    """
+
+    hints = Hints(
+        texts=Recipe(epochs=6, anneal=True),
+        typed_holes=False,
+    )
+    source: ChannelAngles | GivenAngles
+
+    def __init__(
+        self,
+        qubits: int = 2,
+        ar: ByHand | None = None,
+        *,
+        ansatz: str | Ansatz = "splitter",
+        layers: int = 1,
+        vectors: Source | None = "english",
+        coherent: bool = True,
+        hardware: Hardware | None = None,
+    ) -> None:
+        if not callable(ansatz):
+            check_choice("ansatz", ansatz, ["splitter", *LAMBEQ])
+        check_choice("coherent", coherent, (True, False))
+        self.qubits, layers = check_count("qubits", qubits), check_count("layers", layers)
+        function = ansatz if callable(ansatz) else LAMBEQ.get(ansatz)
+        self.design = Design(self.qubits, function, layers, coherent)
+        one_box = COPIES_KEPT * self._entries_of(3)
+        _check_fits(f"a box on wires of {qubits} qubits", one_box, torch.empty(0))
+        source: ChannelAngles | GivenAngles
+        if ar is None:
+            vectors = as_setting(vectors)
+            source = ChannelAngles(self.design, vectors)
+        else:
+            if vectors is not None:
+                refuse_unused(ChannelFunctor, "beside an ar", vectors=vectors)
+            source = GivenAngles(ar)
+            if source.has_circuits:
+                raise FunctorialError("ar holds a channel's angles; give its gates as the ansatz")
+            ar = source.source
+        super().__init__(
+            qubits=self.qubits,
+            ar=ar,
+            ansatz=ansatz,
+            layers=layers,
+            vectors=vectors,
+            coherent=coherent,
+            hardware=hardware,
+        )
+        self.source, self.hardware = source, hardware
+        if isinstance(source, GivenAngles):
+            self.to(source._like)
+
+    def _entries(self, parses: Sequence[Parse]) -> set[Box]:
+        graph = self._graph(parses)
+        words = {Box.word(word, WIRE) for word in set(graph.words) - {HOLE}}
+        return words | {entry(box) for box in graph.boxes if box.cod}
+
+    def grow(self, boxes: Sequence[Box]) -> None:
+        if isinstance(self.source, ChannelAngles):
+            self.source.grow(boxes)
+
+    def forward(self, diagrams: Diagrams) -> Tensor:
+        """The exact density matrix of a diagram's open wires; for several, batch first."""
+        parses, single = as_batch(diagrams)
+        if not parses:
+            return self._like.new_zeros(0)
+        states = self._states(self._outputs(parses))
+        matrices = density_matrices(states.coordinates, states.qubits)
+        return matrices[0] if single else matrices
+
+    def probabilities(self, diagrams: Diagrams) -> Tensor:
+        """The chance of each outcome of measuring the open qubits, with an axis for each wire.
+
+        Measured ones carry no gradient; those of `read` do.
+        """
+        parses, single = as_batch(diagrams)
+        if not parses:
+            return self._like.new_zeros(0)
+        with torch.set_grad_enabled(self.is_exact and torch.is_grad_enabled()):
+            flat = self.read(parses).features
+        result = flat.view(len(parses), *[2**self.qubits] * len(parses[0].cod.atoms))
+        return result[0] if single else result
+
+    def overlap(self, these: Diagrams, those: Diagrams) -> Tensor:
+        """What a swap test finds for two diagrams, or each pair: without noise, Tr(ρσ)."""
+        (firsts, single), (seconds, _) = as_batch(these), as_batch(those)
+        if [len(p.cod.atoms) for p in firsts] != [len(p.cod.atoms) for p in seconds] or not firsts:
+            raise FunctorialError("a swap test needs pairs of diagrams with as many open wires")
+        result = self.read(firsts).overlap(self.read(seconds))
+        return result[0] if single else result
+
+    def read(self, parses: Sequence[Parse]) -> Meanings:
+        if self.is_exact:
+            return self._states(self._outputs(parses))
+        self._check_runnable(parses)
+        return Samples(self, parses)
+
+    def read_holes(self, parses: Sequence[Parse], holes: Holes) -> Tensor:
+        """[holes, size]: the observable on each hole's wire that gives the outputs all zeros."""
+        self.check_fills()
+        if not all(map(is_plain, parses)):  # in a bag, a word's name would decide its place
+            parses = [parses[row].replaced(position, HOLE) for row, position in holes]
+            holes = [(row, position) for row, (_, position) in enumerate(holes)]
+        run = self._run(parses)
+        starts, numbers = ragged.starts(run.graph.word_counts), list(map(word_numbers, parses))
+        words = [starts[row] + numbers[row][position] for row, position in holes]
+        contexts = run.contexts(self._like.new_tensor(power(ZERO, self.qubits)))
+        return contexts[torch.as_tensor(np.array(words, np.int64), device=self.device)]
+
+    def score_words(self, contexts: Tensor, words: Sequence[Box]) -> Tensor:
+        """[holes, words]: scores in the order of each word's chance of giving all zeros."""
+        return HOLE_SHARPNESS * contexts @ self._word_states([word.name for word in words]).T
+
+    def angles(self, name: str, inputs: int = 0) -> Tensor:
+        """The angles in full turns of a word, or of a box such as "left nsubj" with 2 inputs."""
+        return self.box_angles([entry(Box(name, WIRE, Type("w " * inputs)))])[0]
+
+    def box_angles(self, boxes: Sequence[Box]) -> Sequence[Tensor]:
+        found: dict[Box, Tensor] = {}
+        for dom in {box.dom for box in boxes}:
+            alike = list(dict.fromkeys(box for box in boxes if box.dom == dom))
+            found.update(zip(alike, self._angles(alike), strict=True))
+        return [found[box] for box in boxes]
+
+    def box_rules(self, box: Box) -> list[Rule]:
+        inputs = len(box.dom.atoms)
+        return shift_rules(template(self.design, inputs), self.design.width(inputs))
+
+    def circuit(self, diagram: Diagram, max_qubits: int | None = None) -> Circuit:
+        """The diagram as one circuit with resets, at the present angles. It draws itself.
+
+        It has the fewest qubits or, given ``max_qubits``, the least depth within so many.
+        """
+        parse = as_parse(diagram)
+        self._check_runnable([parse])
+        with torch.no_grad():
+            return scheduled(as_trees(parse), self.design, self.box_angles, max_qubits)
+
+    def swap_test(self, this: Diagram, that: Diagram, max_qubits: int | None = None) -> Circuit:
+        """The circuit behind `overlap`. Its outputs are two halves, and the overlap is the mean of
+        -1 to the number of places where both give 1."""
+        first, second = as_trees(as_parse(this)), as_trees(as_parse(that))
+        if first.cod != second.cod:
+            raise FunctorialError("a swap test needs two diagrams with as many open wires")
+        return self._swap_test(first @ second, max_qubits)
+
+    def to_pennylane(
+        self,
+        diagram: Diagram,
+        device: str | Device | None = None,
+        shots: int | None = None,
+        max_qubits: int | None = None,
+    ) -> qml.QNode:
+        """A QNode for a device or its name, by default the functor's hardware. Calling it gives
+        the probabilities."""
+        return self._qnode(self.circuit(diagram, max_qubits), device, shots)
+
+    def to_qasm(self, diagram: Diagram, max_qubits: int | None = None) -> str:
+        """The circuit in OpenQASM 2."""
+        return self.circuit(diagram, max_qubits).to_qasm()
+
+    def report(self, diagram: Diagram, max_qubits: int | None = None) -> Report:
+        """The circuit's size. Every shot survives."""
+        return self.circuit(diagram, max_qubits).report(survival=1.0)
+
+    def _swap_test(self, pair: Parse, max_qubits: int | None) -> Circuit:
+        circuit = self.circuit(pair, max_qubits)
+        half = len(circuit.outputs) // 2
+        gates = bell_measurement(circuit.outputs[:half], circuit.outputs[half:])
+        return replace(circuit, operations=circuit.operations + gates)
+
+    @property
+    def _simulates(self) -> bool:
+        hardware = self.hardware or EXACT
+        return hardware.device is None and not isinstance(hardware.noise, qml.NoiseModel)
+
+    @property
+    def _noise(self) -> Noise:
+        return (self.hardware or EXACT).errors
+
+    def _chances(self, parses: Sequence[Parse]) -> Tensor:
+        return self._states(self._outputs(parses)).features
+
+    def _check_runnable(self, parses: Sequence[Parse]) -> None:
+        for parse in parses:
+            if parse.dom:
+                raise FunctorialError(f"{parse!r} has inputs, so it cannot be run alone")
+        if isinstance(self.source, ChannelAngles):
+            self.source.words.check_language(parses)
+
+    def _outputs(self, parses: Sequence[Parse]) -> Tensor:
+        """[rows, wires, size]: the Pauli coordinates of each open wire."""
+        run = self._run(parses)
+        counts = set(run.graph.output_counts.tolist())
+        if len(counts) > 1:
+            raise FunctorialError(f"the diagrams of a batch have {sorted(counts)} open wires")
+        return run.states[run.graph.outputs].view(len(parses), counts.pop(), run.size)
+
+    def _states(self, outputs: Tensor) -> States:
+        """The joint states of those wires, which are independent."""
+        rows, wires, _ = outputs.shape
+        _check_fits(f"a state of {wires} wires", 4 * rows * self._entries_of(wires), self._like)
+        joint = outputs.new_ones(rows, 1)
+        for wire in outputs.unbind(dim=1):
+            joint = (joint[:, :, None] * wire[:, None]).flatten(1)
+        return States(joint, self._noise)
+
+    def _graph(self, parses: Sequence[Parse]) -> Graph:
+        graph = Graph.of(parses if all(map(is_plain, parses)) else list(map(as_trees, parses)))
+        widest = max((len(box.legs) for box in graph.boxes), default=1)
+        _check_fits(f"a box of {widest} wires", COPIES_KEPT * self._entries_of(widest), self._like)
+        return graph
+
+    def _run(self, parses: Sequence[Parse]) -> Run:
+        self._check_runnable(parses)
+        graph = self._graph(parses)
+        numbers = sum(COPIES_KEPT * self._entries_of(len(box.legs)) for box in graph.boxes)
+        numbers += 2 * len(graph.reads) * self._entries_of(2)
+        _check_fits(f"a batch of {len(graph.words):,} words", numbers, self._like)
+        return Run(graph, self._word_states(graph.words), self._matrices)
+
+    def _entries_of(self, wires: int) -> float:
+        """The number of Pauli coordinates of so many wires."""
+        return 4.0 ** min(wires * self.qubits, 64)
+
+    def _word_states(self, words: Sequence[str]) -> Tensor:
+        if isinstance(self.source, ChannelAngles):
+            return self._channels(0, self.source.of_words(words))[:, 0]
+        return self._channels(0, self._angles([Box.word(word, WIRE) for word in words]))[:, 0]
+
+    def _matrices(self, boxes: Sequence[Box]) -> Tensor:
+        return self._channels(len(boxes[0].dom.atoms), self._angles(boxes))
+
+    def _channels(self, inputs: int, angles: Tensor) -> Tensor:
+        matrices = transfer(self.design, inputs, replace(self._noise, readout=0.0))(angles)
+        if self.design.coherent:
+            return matrices
+        return matrices * matrices.new_tensor(power(ZERO, self.qubits))  # only I and Z are left
+
+    def _angles(self, boxes: Sequence[Box]) -> Tensor:
+        """[boxes, parameters], for boxes with the same inputs."""
+        inputs = len(boxes[0].dom.atoms) if boxes else 0
+        if isinstance(self.source, ChannelAngles):
+            names = [box.name for box in boxes]
+            return self.source.of_boxes(boxes) if inputs else self.source.of_words(names)
+        count = transfer(self.design, inputs).parameters
+        flat = self.source.of(boxes, [count] * len(boxes))
+        if not isinstance(flat, Tensor):
+            raise FunctorialError("a channel's angles are numbers, not symbols")
+        return flat.to(self.dtype).view(len(boxes), count)
+
+
+def _check_fits(what: str, numbers: float, like: Tensor) -> None:
+    if problem := shortfall(numbers, like.element_size(), like.device):
+        raise FunctorialError(f"{what} {problem}; use fewer qubits, or smaller batches")

@@ -1,0 +1,131 @@
+"""Where training starts: at angles that pass information on. Random ones forget the words."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from math import tau
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from scipy.optimize import least_squares
+
+from functorial.quantum.gates import Reals
+from functorial.quantum.simulation import simulate
+from functorial.quantum.word import WordCircuit
+
+FEATURES = 4  # that a word has beside its tilts
+COUPLING, SKEW = -1 / 3, 0.05  # before the sigmoid, which takes the first to 0.37 radians
+ATTEMPTS = 6
+Errors = Callable[[Reals], Reals]
+"""From [sets, parameters] angles in radians, to [sets, entries] numbers that should be zero."""
+
+
+class Start(NamedTuple):
+    """A circuit's angles as an affine function of a word's tilts and spare features."""
+
+    weights: Reals
+    """[parameters, 1 + tilts + FEATURES]: for each angle a constant, and then the slopes."""
+    spare: Reals
+    """[parameters]: how far each angle depends on the spare features at first."""
+    bounded: NDArray[np.bool_]
+    """[parameters]: whether the angle goes through a sigmoid, which keeps it between 0 and π."""
+
+
+@dataclass(frozen=True)
+class IsingStart:
+    """Each strand takes one tilt, and the couplings start nearly at the copy tensor.
+
+    Within their bounds no amplitude is negative, so a long sentence's terms cannot cancel.
+    """
+
+    tilts: int
+    layers: int
+
+    def __call__(self, circuit: WordCircuit) -> Start:
+        strands = circuit.shape.strands
+        couplings = slice(len(strands), circuit.shape.qubits if self.layers else 0)
+        weights = np.zeros((circuit.parameters, 1 + self.tilts + FEATURES))
+        weights[: len(strands), 1 : 1 + len(strands)] = np.eye(len(strands))
+        weights[couplings, 0] = COUPLING
+        # The legs start a little apart, or no gradient would tell a subject from an object.
+        weights[couplings, 0] += SKEW * (-1) ** np.arange(len(weights[couplings]))
+        weights[couplings, -FEATURES] = 1
+        bounded = np.zeros(circuit.parameters, bool)
+        bounded[couplings] = True
+        return Start(weights, 1.0 * bounded, bounded)
+
+
+@dataclass(frozen=True)
+class FittedStart:
+    """Any ansatz, at the angles that come nearest to the copy tensor.
+
+    A tilt moves them in the direction that shifts weight from a strand's zeros to its ones.
+    A circuit that is too wide for one tensor starts at zero angles.
+    """
+
+    tilts: int
+
+    def __call__(self, circuit: WordCircuit) -> Start:
+        weights = np.zeros((circuit.parameters, 1 + self.tilts + FEATURES))
+        if circuit.dense and circuit.parameters and circuit.shape.strands:
+            fitted = _nearest_copy(circuit)
+            weights[:, : fitted.shape[1]] = fitted
+        return Start(weights, np.full(len(weights), 0.1), np.zeros(len(weights), bool))
+
+
+@lru_cache(maxsize=1024)
+def _nearest_copy(circuit: WordCircuit) -> Reals:
+    """[parameters, 1 + strands]: the angles, and the direction of each strand's tilt."""
+    shape = circuit.shape
+    legs = shape.inputs + shape.outputs
+    bits = np.indices([2] * legs).reshape(legs, -1)  # [legs, entries]
+    copied = np.all([np.ptp(bits[list(strand)], axis=0) == 0 for strand in shape.strands], axis=0)
+
+    def errors(radians: Reals) -> Reals:
+        """The chances of the copy tensor's entries, less their due; then all other amplitudes."""
+        (tensors,) = simulate([circuit.form], [torch.from_numpy(radians / tau)])
+        amplitudes = (
+            torch.nn.functional.normalize(tensors).numpy().reshape(len(radians), 2**legs, -1)
+        )
+        chances = np.square(np.abs(amplitudes[:, copied])).sum(axis=2)
+        stray = amplitudes[:, ~copied].reshape(len(radians), -1)
+        return np.hstack([3 * (chances - 1 / copied.sum()), stray.real, stray.imag])
+
+    angles = nearest(errors, circuit.parameters)
+    slopes = jacobian(errors, angles)
+    wanted = np.zeros((len(slopes), len(shape.strands)))
+    for column, strand in enumerate(shape.strands):
+        wanted[: copied.sum(), column] = 3 * (2 * bits[strand[0], copied] - 1) / copied.sum()
+    # Damped, since a direction that hardly tilts the state would need wild angles.
+    damped = slopes.T @ slopes + 0.01 * np.eye(len(angles))
+    return np.column_stack([angles, np.linalg.solve(damped, slopes.T @ wanted)])
+
+
+def nearest(errors: Errors, parameters: int) -> Reals:
+    """The angles with the least squared errors that a search from a few fixed points finds.
+
+    >>> nearest(lambda radians: np.sin(radians) - 0.5, 1).round(3).tolist()
+    [0.524]
+    """
+    random, best = np.random.default_rng(0), None
+    for attempt in range(ATTEMPTS):
+        found = least_squares(
+            lambda angles: errors(angles[None])[0],
+            random.normal(0, 1.5 if attempt else 0.1, parameters),
+            jac=lambda angles: jacobian(errors, angles),
+            ftol=1e-3,
+            max_nfev=30,
+        )
+        if best is None or found.cost < best.cost - 1e-3:
+            best = found
+        if best.cost < 1e-6:
+            break
+    return np.asarray(best.x if best else ())
+
+
+def jacobian(errors: Errors, angles: Reals, step: float = 1e-6) -> Reals:
+    """[entries, parameters]: the errors' derivatives, by differences in one batch."""
+    here, *moved = errors(np.vstack([angles, angles + step * np.eye(len(angles))]))
+    return (np.array(moved) - here).T / step

@@ -1,0 +1,234 @@
+"""Channels against PennyLane's ``default.mixed`` and Qiskit Aer."""
+
+import itertools
+import math
+from functools import cache
+
+import numpy as np
+import pennylane as qml
+import pytest
+import torch
+from diagrams import noise
+from hypothesis import given
+from hypothesis import strategies as st
+from qiskit_oracle import aer_state
+
+from functorial import ChannelFunctor, FunctorialError, Grammar, Parse
+from functorial.quantum import Hardware, Noise
+from functorial.quantum.channel.boxes import transfer
+from functorial.quantum.channel.schedule import Node, Timetable
+from functorial.syntax import Box, Type
+
+pytestmark = pytest.mark.usefixtures("seeded")
+tiny = Grammar({"cats": "n", "fish": "n", "raw": "n n.l", "eat": "n.r s n.l"})
+p, q = tiny.parse("cats eat raw fish"), tiny.parse("fish eat cats")
+bag, chain = Grammar.load("bag-of-words"), Grammar.load("word-sequence")
+NOISE = Noise(one_qubit=0.01, two_qubit=0.05)
+
+
+def mine(angles, wires, layers):
+    shared = next(angles)
+    for wire in wires:
+        qml.Rot(next(angles), 0.3 - 2 * shared, 0.4, wire)
+    for pair in itertools.pairwise(wires):
+        qml.IsingXY(next(angles), pair)
+        qml.CZ(pair)
+
+
+def scrambled(**settings):
+    """A functor whose angles are far from any start."""
+
+    def angles(box):
+        return noise(box.name, [transfer(Q.design, len(box.dom.atoms)).parameters])
+
+    Q = ChannelFunctor(ar=angles, **settings).double()
+    return Q
+
+
+def by_pennylane(Q, parse):
+    """Every word on qubits of its own, with no scheduling and no reset."""
+    process, n = parse.process, Q.qubits
+    wires, partners, fresh = {}, process.partners, itertools.count()
+
+    @qml.qnode(qml.device("default.mixed"))
+    def state():
+        for box, leg in zip(process.boxes, process.first_legs, strict=False):
+            inputs = len(box.dom.atoms)
+            entering = [wires[partners[leg + i]] for i in range(inputs)]
+            entering = entering[::-1] if box.name.startswith("left") else entering
+            own = [w for part in entering for w in part] or [next(fresh) for _ in range(n)]
+            Q.design.queue(inputs, iter(math.tau * Q.angles(box.name, inputs).numpy()), own)
+            for wire in [] if Q.design.coherent else own[:n]:
+                qml.PhaseFlip(0.5, wire)
+            wires[leg + inputs] = own[:n]
+        return qml.density_matrix(wires[process.outputs[0]])
+
+    return state()
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"qubits": 1, "layers": 2},
+        {"coherent": False, "layers": 2},
+        {"qubits": 1, "ansatz": mine},
+    ],
+)
+def test_states_are_pennylane_s(settings):
+    Q = scrambled(**settings)
+    np.testing.assert_allclose(Q(q), by_pennylane(Q, q), atol=1e-12)
+    np.testing.assert_allclose(Q.probabilities(p), Q.to_pennylane(p)(), atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"qubits": 1, "ansatz": mine}, {"qubits": 1, "ansatz": "iqp"}]
+)
+@pytest.mark.parametrize("max_qubits", [None, 6])
+def test_noisy_states_are_aer_s(settings, max_qubits):
+    Q = scrambled(hardware=Hardware(noise=NOISE), **settings)
+    for parse in p, bag.parse("cats eat raw fish too"), chain.parse("cats eat"):
+        state = aer_state(Q.to_qasm(parse, max_qubits), NOISE.one_qubit, NOISE.two_qubit)
+        np.testing.assert_allclose(Q(parse), state, atol=1e-9)
+
+
+@pytest.mark.parametrize("errors", [0.03, Noise(0.01, 0.05, readout=0.1)])
+def test_a_noisy_device_measures_what_is_simulated(errors):
+    Q = scrambled(qubits=1, hardware=Hardware(noise=errors))
+    exact = Q.probabilities(p), Q.overlap(p, q)
+    Q.hardware = Hardware("default.mixed", noise=errors)
+    torch.testing.assert_close((Q.probabilities(p), Q.overlap(p, q)), exact)
+
+
+def test_readout_errors_flip_bits():
+    Q = scrambled()
+    clean, flip = Q.probabilities(p).numpy(), np.array([[0.9, 0.1], [0.1, 0.9]])
+    Q.hardware = Hardware(noise=Noise(readout=0.1))
+    np.testing.assert_allclose(Q.probabilities(p), clean @ np.kron(flip, flip))
+
+
+@pytest.mark.parametrize("device", [None, "default.qubit"])
+def test_shots_approach_the_exact_results(device):
+    Q = scrambled(qubits=1)
+    exact = Q.probabilities(p), Q.overlap(p, q)
+    Q.hardware = Hardware(device, shots=20_000)
+    sampled = Q.probabilities(p), Q.overlap(p, q)
+    torch.testing.assert_close(sampled, exact, atol=0.025, rtol=0)
+    assert not torch.equal(sampled[0], exact[0])
+
+
+def test_the_exported_circuit_resets_and_draws_itself():
+    Q = scrambled(qubits=1, coherent=False)
+    assert "reset q[" in Q.to_qasm(p) and "<svg" in Q.circuit(p)._repr_svg_()
+    np.testing.assert_allclose(Q.to_pennylane(q, "default.qubit")(), Q.probabilities(q))
+    with pytest.raises(FunctorialError, match="give shots"):
+        Q.to_pennylane(chain.parse("a " * 20), "default.qubit")
+
+
+def test_the_functor_s_laws():
+    Q = scrambled()
+    torch.testing.assert_close(Q(p @ q), torch.kron(Q(p), Q(q)))
+    torch.testing.assert_close(Q([p, q]), torch.stack([Q(p), Q(q)]))
+    torch.testing.assert_close(Q.overlap(p, q), (Q(p) @ Q(q)).trace().real)
+    merge = Parse.of(Box("join", Type("w"), Type("w w"), "box"))
+    turns = math.tau * Q.angles("join", 2).numpy()
+    unitary = qml.matrix(Q.design.queue, wire_order=range(4))(2, iter(turns), [0, 1, 2, 3])
+    joint = unitary @ Q(p @ q).numpy() @ unitary.conj().T
+    expected = np.einsum("ikjk->ij", joint.reshape(4, 4, 4, 4))
+    np.testing.assert_allclose(Q(p.process @ q.process >> merge), expected, atol=1e-12)
+
+
+def test_a_bag_has_no_order_and_any_text_has_a_state():
+    Q = scrambled()
+    torch.testing.assert_close(Q(bag.parse("a b c d e")), Q(bag.parse("d b e a c")))
+    english = Grammar.load("english").parse_all(["", "Go!", "It rains. We stay. Why not?"])
+    for parse in *english, bag.parse(""), Parse(["naps"], ["n.r s"]).coerced():
+        assert Q.probabilities(parse).sum().item() == pytest.approx(1)
+
+
+def test_gradcheck():
+    Q = scrambled(qubits=1)
+    boxes = list(dict.fromkeys(q.process.boxes))
+
+    def chances(*angles):
+        ar = {box.name: own for box, own in zip(boxes, angles, strict=True)}
+        return ChannelFunctor(1, ar, hardware=Hardware(noise=NOISE)).probabilities(q)
+
+    start = [Q.angles(box.name, len(box.dom.atoms)).requires_grad_() for box in boxes]
+    assert torch.autograd.gradcheck(chances, start)
+
+
+def test_holes_rank_words_by_the_chance_of_all_zeros():
+    Q, words = scrambled(), [Box.word(word, "n") for word in "abcde"]
+    for parse in p, chain.parse("cats eat raw fish"):
+        position = [box.name for box in parse.boxes].index("cats")
+        (scores,) = Q.score_words(Q.read_holes([q, parse], [(1, position)]), words)
+        filled = [parse.replaced(position, word.name) for word in words]
+        assert np.corrcoef(scores, Q.probabilities(filled)[:, 0])[0, 1] == pytest.approx(1)
+    contexts = Q.read_holes([bag.parse("a m n"), bag.parse("z m n")], [(0, 0), (1, 0)])
+    torch.testing.assert_close(*contexts)
+
+
+def test_a_long_text_needs_few_qubits():
+    Q, long = ChannelFunctor(qubits=1, vectors=None), chain.parse("so " * 1200)
+    assert Q.probabilities(long).sum().item() == pytest.approx(1)
+    report = Q.report(chain.parse("so " * 30))
+    assert (report.qubits, report.postselected, report.survival) == (2, 0, 1)
+
+
+def test_more_qubits_give_less_depth():
+    Q, parse = ChannelFunctor(vectors=None), bag.parse("a b c d e f g h")
+    reports = [Q.report(parse, most) for most in (None, 10, 16, 100)]
+    assert [report.qubits for report in reports] == [8, 10, 16, 16]
+    assert reports[0].depth > reports[1].depth > reports[2].depth
+    with pytest.raises(FunctorialError, match="needs 8 qubits"):
+        Q.report(parse, max_qubits=7)
+
+
+TREES = st.recursive(st.just(()), lambda tree: st.lists(tree, min_size=1, max_size=3), max_leaves=6)
+
+
+@given(TREES, st.integers(0, 3))
+def test_a_timetable_is_sound_and_no_order_needs_fewer_wires(tree, more):
+    nodes = []
+
+    def add(branches):
+        nodes.append(Node(list(map(add, branches)), 1))
+        return len(nodes) - 1
+
+    @cache
+    def fewest(held, done):
+        """By trying every order."""
+        ready = [i for i, node in enumerate(nodes) if i not in done and held >= set(node.children)]
+        after = [(held - set(nodes[i].children) | {i}, done | {i}) for i in ready]
+        return min((max(len(state[0]), fewest(*state)) for state in after), default=0)
+
+    add(tree)
+    assert Timetable(nodes).wires == fewest(frozenset(), frozenset())
+    most, held = Timetable(nodes).wires + more, {}
+    for node, wires in Timetable(nodes, most).steps():
+        assert [held.pop(wire) for wire in wires if wire in held] == list(nodes[node].children)
+        assert max(wires) < most
+        held[wires[0]] = node
+    assert held == {0: len(nodes) - 1}
+
+
+@pytest.mark.parametrize(
+    ("attempt", "message"),
+    [
+        (lambda: ChannelFunctor(qubits=7), "GB"),
+        (lambda: ChannelFunctor(qubits=10**6), "GB"),
+        (lambda: ChannelFunctor(ansatz="ghz"), "choose from"),
+        (lambda: ChannelFunctor(ar={}, vectors={"a": [1]}), "no effect"),
+        (lambda: ChannelFunctor(hardware="default.mixed"), "give a Hardware"),
+        (lambda: scrambled()(Parse(list("abcdefghijkl"), ["n"] * 12)), "GB"),
+        (lambda: scrambled()(p.bubble(torch.tanh)), "bubble"),
+        (lambda: scrambled()([p, p @ q]), "open wires"),
+        (lambda: scrambled()(p >> Parse.of(Box("f", Type("s s"), Type("s"), "box"))), "entangle"),
+        (lambda: scrambled(hardware=Hardware(shots=9)).read_holes([p], [(0, 0)]), "exact"),
+        (lambda: Noise(two_qubit=2), "between 0 and 1"),
+    ],
+)
+def test_what_cannot_be_done_is_refused(attempt, message):
+    with pytest.raises(FunctorialError, match=message):
+        attempt()
