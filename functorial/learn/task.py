@@ -23,8 +23,8 @@ from functorial.learn.training.corpus import Corpus
 from functorial.learn.training.loop import Loop, Objective
 from functorial.learn.training.run import Run
 from functorial.learn.training.splitting import hold_out
-from functorial.phrase import PhraseFunctor
-from functorial.syntax import Parse
+from functorial.neural import NeuralFunctor
+from functorial.syntax import Parse, Treebank
 from functorial.syntax.adapters import as_grammar, parse_rows
 from functorial.syntax.languages import ENGLISH, common_language
 from functorial.syntax.types import SENTENCE
@@ -87,7 +87,7 @@ class Task(Estimator):
     # What the library's own tasks change, besides the three hooks.
 
     def _default_functor(self) -> Functor:
-        return PhraseFunctor(vectors=self._default_vectors)
+        return NeuralFunctor(vectors=self._default_vectors)
 
     @property
     def _default_vectors(self) -> str | None:
@@ -209,6 +209,8 @@ class Task(Estimator):
         types = {parse.cod for parse in parses}
         self.output_ = types.pop() if len(types) == 1 else SENTENCE
         self.language_ = common_language(parse.language for parse in parses)
+        if self.language_ is not None and self.grammar_.language not in (None, self.language_):
+            self.grammar_ = Treebank(self.language_)  # it refuses texts, and takes parses
 
     def _validation(self, validation: tuple[Table, Iterable[object] | None]) -> list[Example[Any]]:
         if not isinstance(validation, Sequence) or len(validation) != 2:

@@ -9,7 +9,6 @@ from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import fields
 from importlib import import_module
-from importlib.util import find_spec
 from os import PathLike
 from typing import Any
 
@@ -24,18 +23,14 @@ from functorial.saved import CLASSES, NAMES
 from functorial.syntax import Grammar, Type
 from functorial.syntax.adapters import Foreign
 
-LAZY_PACKAGES = "functorial.neural", "functorial.quantum"
-"""Those with saved classes that `functorial.learn` need not import. The slowest is last."""
-
 
 def _is_ours(value: object) -> bool:
     return type(value).__module__.startswith("functorial.")
 
 
 def _saved_class(name: str) -> type:
-    for package in LAZY_PACKAGES:
-        if name not in CLASSES and find_spec(package):
-            import_module(package)
+    if name not in CLASSES:  # PennyLane is slow to import, so circuits register only when needed
+        import_module("functorial.quantum")
     return CLASSES[name]
 
 
