@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from functorial.core.diagrams import Value
+from functorial.core.embedding import Embedding
 from functorial.core.hints import Hints
 from functorial.core.network import Network
 from functorial.core.plan import Ints
@@ -23,6 +24,7 @@ class Arrows(nn.Module):
 
     A node's *address* is a few whole numbers from which `tensors` makes it. Addresses are found
     once for a diagram, and nodes with the same address share one tensor in a batch.
+    A subclass has `addresses` and `tensors`, and is given to a `TensorFunctor` as its ``ar``.
     """
 
     hints: Hints = Hints()
@@ -60,6 +62,9 @@ class Arrows(nn.Module):
 
     def forget(self) -> None:
         """Drop whatever was kept for the sake of the addresses given so far."""
+        for part in self.modules():
+            if isinstance(part, Embedding):
+                part.forget()
 
     def dense(self, box: Box) -> Network:
         """One tensor with an axis for each leg. An adjoint's compound dimension is reversed."""

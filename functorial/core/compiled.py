@@ -1,15 +1,17 @@
 """The executor for small tensors on a CPU: a compiled loop over the steps."""
 
 import math
-from typing import Any
 
 import numpy as np
 from numba import njit
+from numpy.typing import NDArray
 from torch import Tensor
 
 from functorial.core.plan import Ints
 from functorial.core.program import Program
 from functorial.jit import kernel
+
+Memory = NDArray[np.inexact]
 
 LONG = 16  # a contiguous loop of this length is worth vectorising
 DRIFT = 2.0**10  # a tensor is rescaled when its peak is further than this factor from 1
@@ -35,8 +37,8 @@ def _arrays(program: Program) -> tuple[Ints, Ints, Ints, Ints]:
 
 @kernel
 def _forward(
-    memory: Any, starts: Any, sizes: Any, operands: Any, nests: Any, loops: Any,
-    shifts: Any, exponents: Any,
+    memory: Memory, starts: Ints, sizes: Ints, operands: Ints, nests: Ints, loops: Ints,
+    shifts: Ints, exponents: Ints,
 ) -> None:  # fmt: skip
     inputs = len(sizes) - len(operands)
     for out in range(len(sizes)):
@@ -57,8 +59,8 @@ def _forward(
 
 @kernel
 def _backward(
-    memory: Any, starts: Any, sizes: Any, operands: Any, nests: Any, loops: Any,
-    shifts: Any, grads: Any,
+    memory: Memory, starts: Ints, sizes: Ints, operands: Ints, nests: Ints, loops: Ints,
+    shifts: Ints, grads: Memory,
 ) -> None:  # fmt: skip
     inputs = len(sizes) - len(operands)
     for out in range(len(sizes) - 1, -1, -1):
@@ -73,7 +75,7 @@ def _backward(
 
 
 @njit(inline="always")
-def _shift(memory: Any, start: int, size: int, shift: int) -> None:
+def _shift(memory: Memory, start: int, size: int, shift: int) -> None:
     factor = math.ldexp(1.0, -shift)
     for i in range(start, start + size):
         memory[i] *= factor
@@ -81,7 +83,7 @@ def _shift(memory: Any, start: int, size: int, shift: int) -> None:
 
 @njit(fastmath=_FAST, error_model="numpy")
 def _run(
-    xs: Any, out: int, ys: Any, x: int, y: int, loops: Any, first: int, count: int,
+    xs: Memory, out: int, ys: Memory, x: int, y: int, loops: Ints, first: int, count: int,
     by_out: int, by_x: int, by_y: int,
 ) -> None:  # fmt: skip
     """``xs[out + ...] += xs[x + ...] * ys[y + ...]``, each by its column of ``loops``."""

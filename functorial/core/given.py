@@ -7,15 +7,20 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
 from functorial.core.compiler import join
+from functorial.core.diagrams import Value
 from functorial.core.scratch import Numbering
 from functorial.errors import FunctorialError, brief
 from functorial.syntax import HOLE, Box, Type, as_parse
 
 Shape = tuple[int, ...]
-ByHand = Mapping[Any, Any] | Callable[[Box], Any]
+Entries = Tensor | ArrayLike
+"""A box's value, nested or flat."""
+ByHand = Mapping[Any, Entries] | Callable[[Box], Entries]
+"""A dict takes keys of several kinds; see `Given`."""
 
 
 class Given(nn.Module):
@@ -51,10 +56,12 @@ class Given(nn.Module):
     def forget(self) -> None:
         self._boxes = Numbering()
 
-    def flat(self, box: Box, shapes: Sequence[Shape], default: Any = None) -> Any:
+    def flat(self, box: Box, shapes: Sequence[Shape], default: Entries | None = None) -> Value:
         """A box's value, which may have any of these shapes or be flat, in row-major order."""
         value = np.zeros(shapes[0], np.int64) if box.name == HOLE else self._look_up(box)
-        if value is None and (value := default) is None:
+        if value is None:
+            value = default
+        if value is None:
             raise FunctorialError(f"ar has no value for {box}")
         try:
             value = self._numbers(value)
@@ -67,12 +74,13 @@ class Given(nn.Module):
             )
         return value.reshape(-1)
 
-    def join(self, values: Sequence[Any]) -> Any:
+    def join(self, values: Sequence[Value]) -> Value:
         """Flat values end to end: a tensor, or an array of objects if any holds a symbol."""
-        if not all(map(torch.is_tensor, values)):
+        tensors = [value for value in values if isinstance(value, Tensor)]
+        if len(tensors) < len(values):
             return join(values)
-        dtype = reduce(torch.promote_types, (value.dtype for value in values), self._like.dtype)
-        return torch.cat([value.to(self._like.device, dtype) for value in values])
+        dtype = reduce(torch.promote_types, (tensor.dtype for tensor in tensors), self._like.dtype)
+        return torch.cat([tensor.to(self._like.device, dtype) for tensor in tensors])
 
     def _look_up(self, box: Box) -> Any:
         if not isinstance(self.source, dict):
@@ -102,13 +110,13 @@ class Given(nn.Module):
         return self._like.dtype.to_complex() if is_complex else self._like.dtype
 
 
-def _parameters(value: Any) -> list[nn.Parameter]:
+def _parameters(value: object) -> list[nn.Parameter]:
     if isinstance(value, list | tuple):
         return [parameter for item in value for parameter in _parameters(item)]
     return [value] if isinstance(value, nn.Parameter) else []
 
 
-def _plain(key: Any) -> str | tuple[str, str]:
+def _plain(key: object) -> str | tuple[str, str]:
     """A dict's key as a word, or as a word and its signature."""
     if isinstance(key, str):
         return key

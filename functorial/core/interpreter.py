@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from torch import Tensor
 
-from functorial.core.plan import Plan
+from functorial.core.diagrams import Value
+from functorial.core.plan import Ints, Plan
 from functorial.saved import saved
 
 
@@ -15,15 +17,15 @@ from functorial.saved import saved
 class Semiring(NamedTuple):
     """What a contraction multiplies and adds with, which makes a category of matrices."""
 
-    times: Callable[[Any, Any], Any]
+    times: Callable[[Tensor, Tensor], Tensor]
     """Multiplies two tensors entry by entry."""
-    total: Callable[[Any], Any]
+    total: Callable[[Tensor], Tensor]
     """Adds up each row of a matrix."""
     zero: float = 0
     one: float = 1
 
 
-def _sum(rows: Any) -> Any:
+def _sum(rows: Tensor) -> Tensor:
     return rows.sum(1)
 
 
@@ -34,23 +36,24 @@ SEMIRINGS = {
 }
 
 
-def interpret(plan: Plan, leaves: Sequence[Any], semiring: Semiring = NUMBERS) -> Any:
+def interpret(plan: Plan, leaves: Sequence[Value], semiring: Semiring = NUMBERS) -> Value:
     """Contract flat torch tensors, or flat arrays of objects such as sympy's."""
-    tensors = list(leaves)
+    tensors: list[Any] = list(leaves)  # torch's and NumPy's arrays are indexed alike
     nests = np.split(plan.loops, plan.steps[:-1, 3].cumsum())
     for (a, b, _, _), loops, size in zip(plan.steps, nests, plan.sizes, strict=True):
         kept, summed = _positions(loops[loops[:, 1] > 0]), _positions(loops[loops[:, 1] == 0])
         k, i, j = kept[:, :, None] + summed[:, None, :]
         sums = semiring.total(semiring.times(tensors[a][i], tensors[b][j]))
+        result: Any
         if torch.is_tensor(sums):
             result = sums.new_full([size], semiring.zero)
         else:
-            result = np.full(size, semiring.zero, dtype=object)  # type: ignore[assignment]
+            result = np.full(size, semiring.zero, dtype=object)
         result[k[:, 0]] = sums
         tensors.append(result)
     return tensors[-1].reshape(plan.shape)
 
 
-def _positions(loops: Any) -> Any:
+def _positions(loops: Ints) -> Ints:
     """[3, turns]: how far into the result and each operand every turn of these loops is."""
-    return loops[:, 1:].T @ np.indices(loops[:, 0]).reshape(len(loops), loops[:, 0].prod())
+    return loops[:, 1:].T @ np.indices(loops[:, 0].tolist()).reshape(len(loops), loops[:, 0].prod())

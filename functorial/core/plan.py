@@ -3,7 +3,7 @@
 from array import array
 from collections.abc import Sequence
 from struct import Struct
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -76,11 +76,13 @@ def record(pieces: bytes, ends: Sequence[int], mirrored: Sequence[bool]) -> byte
     leaves, steps, loops, sizes, firsts and shape.
     """
     legs = np.frombuffer(array("q", ends), np.int64)
-    *network, leaves, firsts = lower(np.frombuffer(pieces, np.int64), legs, bytes(mirrored))
-    steps, loops, sizes, shape, costs = plan_steps(*network, len(leaves))
+    numbers = np.frombuffer(pieces, np.int64)
+    dims, bounds, indices, leaves, firsts = lower(numbers, legs, bytes(mirrored))
+    steps, loops, sizes, shape, costs = plan_steps(dims, bounds, indices, len(leaves))
     header = _HEADER.pack(*costs, len(steps), len(loops), len(firsts), len(shape))
     ones = array("i", [ONE]) * (len(steps) + 1 - len(leaves))
-    return b"".join([header, leaves, ones, steps, loops, sizes, firsts, shape])
+    parts: list[Any] = [header, leaves, ones, steps, loops, sizes, firsts, shape]  # all buffers
+    return b"".join(parts)
 
 
 @kernel

@@ -21,7 +21,6 @@ USED = -1
 LARGEST = 2.0**31 - 1  # stands for any larger size, which is refused before it is used
 Costs = tuple[float, float, float]
 """Multiplications, the numbers in memory, and those in the largest tensor."""
-helper = njit(_nrt=False, forceinline=True)
 
 
 @kernel
@@ -92,7 +91,8 @@ def plan_steps(
             if depth[oldest] != USED:
                 a, b = b, oldest
             oldest += 1
-        x, y = pool[ends[a] : ends[a + 1]], pool[ends[b] : ends[b + 1]]
+        x: Ints = pool[ends[a] : ends[a + 1]]
+        y: Ints = pool[ends[b] : ends[b + 1]]
         if _size(x, dims) > _size(y, dims):
             a, b, x, y = b, a, y, x
 
@@ -134,7 +134,7 @@ def plan_steps(
     return steps, table, sizes, shape, (multiplications, memory, largest)
 
 
-@helper
+@njit(forceinline=True)
 def _has(indices: Ints, index: int) -> bool:
     found = False
     for other in indices:
@@ -142,7 +142,7 @@ def _has(indices: Ints, index: int) -> bool:
     return found
 
 
-@helper
+@njit(forceinline=True)
 def _add_distinct(indices: Ints, to: Ints, start: int, stop: int) -> int:
     """Extend ``to[start:stop]`` with the indices that it lacks, and return its new stop."""
     for index in indices:
@@ -151,7 +151,7 @@ def _add_distinct(indices: Ints, to: Ints, start: int, stop: int) -> int:
     return stop
 
 
-@helper
+@njit(forceinline=True)
 def _size(indices: Ints, dims: Ints) -> float:
     size = 1.0
     for index in indices:
@@ -159,7 +159,7 @@ def _size(indices: Ints, dims: Ints) -> float:
     return size
 
 
-@helper
+@njit(forceinline=True)
 def _find_partners(partners: Ints, holders: Ints, row: int, depth: Ints) -> int:
     """Fill in the unused holders before that of ``row``, and count them. Used ones drop out."""
     count = 0
@@ -172,7 +172,7 @@ def _find_partners(partners: Ints, holders: Ints, row: int, depth: Ints) -> int:
     return count
 
 
-@helper
+@njit(forceinline=True)
 def _price(a: Ints, b: Ints, needs: Ints, dims: Ints) -> tuple[float, float, float]:
     """The size of the product of two tensors, its multiplications, and the larger one's size."""
     size = cost = 1.0
@@ -186,7 +186,7 @@ def _price(a: Ints, b: Ints, needs: Ints, dims: Ints) -> tuple[float, float, flo
     return size, cost, max(_size(a, dims), _size(b, dims))
 
 
-@helper
+@njit(forceinline=True)
 def _stride(index: int, layout: Ints, dims: Ints) -> int:
     """How far an index moves through a tensor: along its diagonal, if it occurs twice."""
     stride = 0

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import torch
 
@@ -35,7 +35,12 @@ def load_pretrained(
         raise FunctorialError(f"{name} is not a model of text with a fast tokenizer")
     if model.config.is_encoder_decoder:
         model = model.get_encoder()
-    return tokenizer, model.to(torch.float32).requires_grad_(False)
+    return cast("PreTrainedTokenizerFast", tokenizer), model.to(torch.float32).requires_grad_(False)
+
+
+def piece_vectors(model: PreTrainedModel) -> torch.Tensor:
+    """[pieces, width]: a model's input vectors."""
+    return model.get_input_embeddings().get_parameter("weight")
 
 
 def commit_of(name: str, revision: str | None = None) -> str | None:

@@ -1,7 +1,5 @@
 """Index arithmetic for rows of unequal length, laid end to end."""
 
-from typing import Any
-
 import numpy as np
 
 from functorial.core.plan import Ints
@@ -28,7 +26,7 @@ def ranges(firsts: Ints, sizes: Ints) -> Ints:
 
 
 @kernel
-def distinct(numbers: Any) -> tuple[Any, Any]:
+def distinct(numbers: Ints) -> tuple[Ints, Ints]:
     """The different numbers in order of appearance, and where each given one is among them.
 
     Sorting would make the order of sums depend on how things came to be numbered.

@@ -29,9 +29,9 @@ class Configurable(nn.Module):
 
     _like: torch.Tensor
 
-    def __init__(self, **settings: Any) -> None:
+    def __init__(self, **settings: object) -> None:
         super().__init__()
-        self._settings = settings
+        self._settings: dict[str, Any] = settings
         # Follows `to`, `double` and the like, whether or not there are weights yet.
         self.register_buffer("_like", torch.empty(0), persistent=False)
 
@@ -53,7 +53,7 @@ class Configurable(nn.Module):
                 params |= {f"{name}__{key}": item for key, item in vars(value).items()}
         return params
 
-    def set_params(self, **params: Any) -> Self:
+    def set_params(self, **params: object) -> Self:
         """Change settings, which gives new weights."""
         settings = dict(self._settings)
         for key, value in sorted(params.items()):
@@ -141,7 +141,7 @@ def digest(*parts: str | np.ndarray) -> str:
     return hashed.hexdigest()[:16]
 
 
-def _summary(value: Any) -> Any:
+def _summary(value: object) -> Any:
     """A setting as plain data, which is the same in any process. Code is known by its name."""
     if isinstance(value, np.generic):
         value = value.item()

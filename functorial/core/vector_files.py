@@ -5,9 +5,9 @@ import gzip
 import re
 import zlib
 from collections.abc import Iterator
+from io import BufferedIOBase
 from itertools import chain, count
 from pathlib import Path
-from typing import IO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -50,7 +50,7 @@ def read_vectors(path: Path) -> tuple[list[str], Floats]:
     return words, np.frombuffer(numbers, np.float32).reshape(len(words), -1)
 
 
-def _entries(file: IO[bytes]) -> Iterator[Entry]:
+def _entries(file: BufferedIOBase) -> Iterator[Entry]:
     start = file.read(BLOCK)
     if other := _OTHER_FORMATS.get(start[:4]):
         raise FunctorialError(f"at its start: this is {other}")
@@ -69,7 +69,7 @@ def _is_binary(body: bytes, width: int) -> bool:
     return not first_line.isascii() or bool(_CONTROL.search(first_vector))
 
 
-def _binary_entries(file: IO[bytes], waiting: bytes, width: int) -> Iterator[Entry]:
+def _binary_entries(file: BufferedIOBase, waiting: bytes, width: int) -> Iterator[Entry]:
     """A word, a space and ``width`` floats, with or without a line break between entries."""
     at = 0
     for number in count(1):

@@ -5,10 +5,10 @@ It has the same two functions as `functorial.core.compiled`.
 """
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from functorial.core import ragged
@@ -109,7 +109,9 @@ class _Steps:
             )
 
 
-def _view(memory: Tensor, start: int, loops: Ints, kept: Any) -> tuple[Tensor, list[int]]:
+def _view(
+    memory: Tensor, start: int, loops: Ints, kept: NDArray[np.bool_]
+) -> tuple[Tensor, list[int]]:
     """A tensor with an axis for each kept (length, stride) loop, and those loops' numbers."""
     lengths, strides = loops[kept].T.tolist()
     return memory.as_strided(lengths, strides, start), np.flatnonzero(kept).tolist()

@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from functorial.core.pretrained import load_pretrained
+from functorial.core.pretrained import load_pretrained, piece_vectors
 from functorial.core.settings import digest
 from functorial.core.vector_files import Floats, read_vectors
 from functorial.errors import FunctorialError, brief
@@ -71,7 +71,7 @@ class Vectors:
         if path.is_file() or (path.suffix in _FILE_SUFFIXES and not path.is_dir()):
             return WordVectors(*read_vectors(path))
         tokenizer, model = load_pretrained(source)
-        matrix = model.get_input_embeddings().weight.numpy()
+        matrix = piece_vectors(model).numpy()
         return PieceVectors(tokenizer.backend_tokenizer.to_str(), matrix)
 
     def __deepcopy__(self, memo: object) -> Self:

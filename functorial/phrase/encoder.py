@@ -15,7 +15,7 @@ from cachetools import LRUCache
 from torch import Tensor
 
 from functorial.core.edits import Edited
-from functorial.core.pretrained import commit_of, load_pretrained
+from functorial.core.pretrained import commit_of, load_pretrained, piece_vectors
 from functorial.core.settings import Configurable, digest
 from functorial.errors import FunctorialError, brief
 from functorial.phrase.pieces import Window, cut, window_size, word_states
@@ -100,7 +100,7 @@ class _Frozen:
         self.name = name
         self.tokenizer, self.model = load_pretrained(name, revision)
         self.commit = commit_of(name, revision)
-        self.last_vector = self.model.get_input_embeddings().weight[-1, :8].tolist()
+        self.last_vector = piece_vectors(self.model)[-1, :8].tolist()
         # Without names, which differ between versions of transformers, and without the pooler,
         # which is never run and which many checkpoints leave to chance.
         tensors = [p for key, p in self.model.named_parameters() if not key.startswith("pooler.")]

@@ -165,7 +165,8 @@ def _unconnected(parse: Parse, start: int, stop: int) -> Iterator[Parse]:
 def _piece(boxes: tuple[Box, ...], legs: range, partner: dict[int, int]) -> Parse:
     """Some boxes as a diagram, in which the legs that lead out of them are open."""
     atoms = [atom for box in boxes for atom in box.legs]
-    left_open, joined = [], []
+    left_open: list[int] = []
+    joined: list[int] = []
     for leg in legs:
         if partner.get(leg, -1) not in legs:
             left_open.append(leg - legs.start)

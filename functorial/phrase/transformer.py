@@ -1,6 +1,7 @@
 """The Transformer that reads a sequence of phrases."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from typing import cast
 
 import numpy as np
 import torch
@@ -48,7 +49,7 @@ class Transformer(Configurable):
         dropout: float = 0.2,
         measured: int = 1,
         score: str = "gaussian",
-        circuit: Callable[..., object] | None = None,
+        circuit: Callable[..., None] | None = None,
     ) -> None:
         check_choice("attention", attention, ("dot", "quantum"))
         check_choice("positions", positions, ("none", "sum", "concat", "relative"))
@@ -132,7 +133,7 @@ class Transformer(Configurable):
             chance = self.dropout if self.training else 0
             return noise.dropout(values, keys[:, None] + places[: values.shape[1]], chance)
 
-        for layer in self.layers:
+        for layer in cast(Iterable[_Layer], self.layers):
             if attention is not None:
                 attention.append(layer.weights(x, padding, nearness))
             x = layer(x, padding, nearness, drop, only if layer is self.layers[-1] else None)

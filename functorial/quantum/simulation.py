@@ -181,7 +181,7 @@ class GateNetwork:
         sizes = [self.network.size(node) for node in range(len(self.network.nodes))]
         leaves = [np.array([1]), *np.split(entries, np.cumsum(sizes)[:-1])]
         plan = Plan.of(self.network, range(1, len(sizes) + 1))
-        return interpret(plan, [leaves[leaf] for leaf in plan.leaves]).ravel()
+        return np.ravel(interpret(plan, [leaves[leaf] for leaf in plan.leaves]))
 
 
 def _spectrum(gate: Gate) -> tuple[Reals, Matrix]:

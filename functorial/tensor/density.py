@@ -9,7 +9,7 @@ from torch import Tensor
 from functorial.core import Network, NetworkFunctor
 from functorial.core.diagrams import BasicType, Diagram, Diagrams, Value
 from functorial.core.functor import as_batch, basic_types
-from functorial.core.given import ByHand
+from functorial.core.given import ByHand, Entries, Shape
 from functorial.errors import FunctorialError, check_count
 from functorial.saved import saved
 from functorial.syntax import Box
@@ -32,9 +32,9 @@ class _Doubled(GivenTensors):
         size = prod(sizes)
         default = self.copy_tensor(sizes) if box.name in (*STRUCTURAL, BLANK) else None
         try:
-            pure = self.given.flat(box, [sizes], default)
+            pure = self._numbers(box, [sizes], default)
         except FunctorialError:
-            mixed = self.given.flat(box, [(size, size), sizes * 2]) * 1.0
+            mixed = self._numbers(box, [(size, size), sizes * 2]) * 1.0
             square = mixed.detach().view(size, size)
             bound = TOLERANCE * square.abs().max()
             skew, least = (square - square.mH).abs().max(), torch.linalg.eigvalsh(square)[0]
@@ -42,6 +42,12 @@ class _Doubled(GivenTensors):
                 raise FunctorialError(f"the matrix of {box} is not positive semidefinite") from None
             return mixed
         return torch.outer(pure, pure.conj()).flatten()
+
+    def _numbers(self, box: Box, shapes: list[Shape], default: Entries | None = None) -> Tensor:
+        flat = self.given.flat(box, shapes, default)
+        if not isinstance(flat, Tensor):
+            raise FunctorialError(f"the value of {box} has symbols, but a density needs numbers")
+        return flat
 
 
 @saved("DensityFunctor")
@@ -64,7 +70,7 @@ class DensityFunctor(NetworkFunctor):
 
     def forward(self, diagrams: Diagrams) -> Tensor:
         parses, single = as_batch(diagrams)
-        values = super().forward(parses)
+        values = torch.as_tensor(super().forward(parses))
         if not parses:
             return values
         sizes = list(map(isqrt, values.shape[1:]))

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 from torch import Tensor
@@ -82,7 +83,7 @@ class TensorFunctor(NetworkFunctor):
         elif isinstance(ar, Arrows):
             raise FunctorialError(f"give the class as ar, as in ar={type(ar).__name__}")
         else:
-            arrows = GivenTensors(dims, ar, ring)
+            arrows = GivenTensors(dims, cast(ByHand, ar), ring)
             ar = arrows.given.source
         super().__init__(
             arrows,

@@ -86,7 +86,7 @@ class EncodingMatrices(Arrows):
         self.shared.append(shared)
 
     def forget(self) -> None:
-        self.words.forget()
+        super().forget()
         self._of_type: Memo[str, list[tuple[int, ...]]] = Memo()
 
     def addresses(self, box: Box) -> Sequence[tuple[int, ...]]:

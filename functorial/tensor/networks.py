@@ -130,9 +130,6 @@ class Encoded(Factorised):
         self.gates.append(0.1 * torch.randn(self.types.rows - self.gates.rows, self.gates.width))
         self.words.grow(box.name for box in boxes)
 
-    def forget(self) -> None:
-        self.words.forget()
-
     def word_address(self, box: Box) -> tuple[int, int]:
         return self.words.address(box.name), 0
 
