@@ -27,6 +27,9 @@ class Recipe:
     """The chance of dropping an entry of each `Embedding`."""
     anneal: bool = False
     """Whether to run every epoch, where stopping early would leave the weights noisy."""
+    warm_up: int = 0
+    """For a run of a few long epochs: the steps over which the rate rises, to fall with each
+    later one."""
 
 
 TOY = Recipe(least_rate=0.02)

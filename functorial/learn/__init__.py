@@ -9,6 +9,7 @@ from functorial.learn.tasks.discoword import DisCoWord
 from functorial.learn.tasks.language import LanguageModel
 from functorial.learn.tasks.missing import MissingWord
 from functorial.learn.tasks.regressor import Regressor
+from functorial.learn.training.parsed import ParsedCorpus
 from functorial.learn.training.spsa import SPSA
 
 __all__ = [
@@ -18,6 +19,7 @@ __all__ = [
     "Example",
     "LanguageModel",
     "MissingWord",
+    "ParsedCorpus",
     "Regressor",
     "Task",
     "load",

@@ -60,10 +60,13 @@ class Estimator(Settings):
     """The names of a row's texts or, where they had none, their number."""
     history_: History
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write the fitted model to a folder, which `functorial.learn.load` reads."""
+    def save(self, path: str | PathLike[str], compact: bool = False) -> None:
+        """Write the fitted model to a folder, which `functorial.learn.load` reads.
+
+        With ``compact`` its matrices are rounded to 8 bits, for a quarter of the size.
+        """
         self._check_fitted()
-        save(self, path)
+        save(self, path, compact)
 
     def embed(self, X: Texts) -> NDArray[np.inexact]:
         """A vector of unit length for each text: its flat value, or its pooled phrases."""

@@ -7,27 +7,25 @@ from dataclasses import replace
 from functools import partial
 from typing import Self
 
-import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from functorial.core import Functor, Hints, Recipe, ragged
+from functorial.core import Functor, Hints, Recipe
 from functorial.core.diagrams import Diagrams
 from functorial.core.embedding import Embedding
 from functorial.core.functor import as_batch
-from functorial.core.holes import Holes
 from functorial.core.randomness import seeded
 from functorial.core.vectors import Source, as_setting
 from functorial.errors import FunctorialError, brief, check_choice, check_count
 from functorial.neural.boxes import Boxes, Map
 from functorial.neural.cell import Cell
-from functorial.neural.holes import Contexts
+from functorial.neural.holes import NeuralFiller
 from functorial.neural.meanings import NeuralMeanings
 from functorial.phrase.meanings import MeaningSource, TokenMeanings
 from functorial.process import Graph, Schedule
 from functorial.saved import saved
 from functorial.syntax import HOLE, Box, Parse
-from functorial.syntax.process import WIRE, has_dependencies, word_numbers
+from functorial.syntax.process import WIRE, has_dependencies
 
 GATES = 4
 PARSES_AT_ONCE = 4096  # while looking for new words
@@ -94,7 +92,6 @@ class NeuralFunctor(Functor):
         with seeded(0):
             self.embedding.grow([HOLE])
             self.boxes = Boxes(Cell(self.dim, hidden, gates, update), ar or {})
-            self.contexts = Contexts(self.dim, hidden)
         if meanings is not None:
             self.hints = replace(self.hints, masks_holes=True)
 
@@ -117,9 +114,7 @@ class NeuralFunctor(Functor):
 
     def grow(self, boxes: Sequence[Box]) -> None:
         self.embedding.grow(box.name for box in boxes if box.kind == "word")
-        others = [box for box in boxes if box.kind != "word"]
-        self.boxes.codes.grow(others)
-        self.contexts.codes.grow(others)
+        self.boxes.codes.grow(box for box in boxes if box.kind != "word")
 
     def forward(self, diagrams: Diagrams) -> Tensor | Callable[[Tensor], Tensor]:
         """[outputs, dim] for a diagram; for several with as many outputs, batch first.
@@ -154,23 +149,22 @@ class NeuralFunctor(Functor):
                 given = getattr(inputs, "shape", brief(inputs))
                 raise FunctorialError(f"the open inputs need a {shape} tensor, not {given}")
             leaves = torch.cat([leaves, inputs.to(leaves)])
+        return self.read_graph(graph, leaves)
+
+    def read_graph(self, graph: Graph, leaves: Tensor) -> NeuralMeanings:
+        """The upward pass itself, from a vector for each of the graph's leaves."""
         schedule = Schedule(graph, self.boxes.own_name)
         return NeuralMeanings(schedule, self.boxes.upward(schedule, leaves))
 
-    def read_holes(self, parses: Sequence[Parse], holes: Holes) -> Tensor:
-        """[holes, dim]: the context of each (row, box position), whatever word stands there."""
-        if self.meanings is not None or not all(map(_is_tree, parses)):
-            # The word would reach its context through its neighbours, or through a copy.
-            parses = [parses[row].replaced(position, HOLE) for row, position in holes]
-            holes = [(row, position) for row, (_, position) in enumerate(holes)]
-        meanings = self.read(parses)
-        starts, numbers = ragged.starts(meanings.graph.word_counts), list(map(word_numbers, parses))
-        words = np.array([starts[row] + numbers[row][box] for row, box in holes], np.int64)
-        return self.contexts(meanings.schedule, meanings.states, words)
-
-    def score_words(self, contexts: Tensor, words: Sequence[Box]) -> Tensor:
-        """[holes, words]: the inner product of each context and each word's own vector."""
-        return contexts @ self.embed([word.name for word in words]).T
+    def filler(self, example: Parse, backend: nn.Module | None) -> NeuralFiller:
+        if backend is None:
+            return NeuralFiller(self.dim, width=self.dim, size=self.dim)
+        if not isinstance(backend, NeuralFiller) or backend.dim != self.dim:
+            raise FunctorialError(
+                f"this functor fills holes with a NeuralFiller of dim={self.dim}, "
+                f"not with {brief(backend)}"
+            )
+        return deepcopy(backend)
 
     def embed(self, words: Sequence[str]) -> Tensor:
         """[words, dim]: the vectors of words outside any sentence."""
@@ -198,8 +192,3 @@ def _with_process_words(parse: Parse) -> Parse:
         return parse
     words = parse.process.words
     return parse if tuple(parse.tokens) == words else parse.process.worded(words)
-
-
-def _is_tree(parse: Parse) -> bool:
-    """Whether no box of its process has several outputs."""
-    return has_dependencies(parse) or all(len(b.cod.atoms) < 2 for b in parse.process.boxes)

@@ -1,65 +1,206 @@
-"""The contexts of holes, from a pass back down a process."""
+"""Filling holes: one pass up a process, one pass back down, and a vector for each candidate."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
-from torch.nn.functional import layer_norm
+from torch.nn.functional import gelu, linear
 
-from functorial.core import ragged
+from functorial.core import noise, ragged
+from functorial.core.holes import Choices, Filler, Holes, Scores, holes_by_type
 from functorial.core.plan import Ints
-from functorial.neural.boxes import Codes, spread, total
-from functorial.neural.cell import Cell
-from functorial.process import Level, Schedule, States
-from functorial.syntax import Box
+from functorial.core.table import MISSING, Table
+from functorial.errors import FunctorialError, check_count
+from functorial.neural.contexts import Contexts, norm
+from functorial.neural.meanings import NeuralMeanings
+from functorial.saved import saved
+from functorial.syntax import HOLE, Box, Parse, Type
+from functorial.syntax.process import has_dependencies, word_numbers
+
+if TYPE_CHECKING:
+    from functorial.neural.functor import NeuralFunctor
+
+NEIGHBOURS = np.array([-3, -2, -1, 1, 2, 3])
+DOUBT = 0.1
+"""How often training leaves a hole to its neighbours alone, since a parse may mislead."""
+ANALOGUES = 2048  # the rarest candidates, from which an unseen word's vector is guessed
 
 
-class Contexts(nn.Module):
-    """Gives each wire a vector for everything but its own phrase.
+@saved("NeuralFiller")
+class NeuralFiller(Filler):
+    """The head with which a `NeuralFunctor` fills holes.
 
-    The context of a box's input joins the context of its output with its *other* inputs. So in
-    a tree no word reaches its own context, and one pass serves every hole of a sentence.
+    A hole's context in the process is joined by the three words on each side of it, since a
+    process has no wire between neighbours in different phrases. A few residual layers lead from
+    those to a vector, whose inner product with a candidate's own is that candidate's score.
+
+    Args:
+        dim: That of the functor.
+        width: The size of a context.
+        layers: The number of residual layers.
+        size: The size of a candidate's vector, which is at most ``dim``.
     """
 
     learning_rate = 0.002
 
-    def __init__(self, dim: int, hidden: int) -> None:
+    def __init__(self, dim: int, width: int = 128, layers: int = 1, size: int = 128) -> None:
+        dim, width = check_count("dim", dim), check_count("width", width)
+        layers, size = check_count("layers", layers, least=0), check_count("size", size)
+        if size > dim:
+            raise FunctorialError(f"size={size} is more than dim={dim}")
+        super().__init__(dim=dim, width=width, layers=layers, size=size)
+        self.dim = dim
+        self.contexts = Contexts(dim, width, hidden=width * 4 // 3)
+        self.neighbours = nn.Linear(len(NEIGHBOURS) * dim, width)
+        self.hidden = nn.Parameter(torch.zeros(width))
+        """Marks a hole whose parse was made without its word, and so is less to be trusted."""
+        self.layers = nn.ModuleList(Residual(width) for _ in range(layers))
+        self.readout = nn.Linear(width, size)
+        nn.init.zeros_(self.readout.weight)
+        self.vectors, self.biases = Table(size, quiet=True), Table(1, quiet=True)
+        self.words: list[str] = []
+        """The candidates, in the order of their ``vectors``."""
+        self._rows: dict[str, int] = {}
+        self._blocks: list[tuple[list[str], list[Box]]] = []
+
+    @torch.no_grad()
+    def extend(self, functor: NeuralFunctor, words: Sequence[str]) -> None:  # type: ignore[override]
+        """New candidates start from the functor's vectors for them."""
+        known = {box for _, boxes in self._blocks for box in boxes}
+        boxes = [box for box in functor.vocabulary if box.dom and box not in known]
+        new = [word for word in words if word not in self._rows]
+        if self.words:
+            vectors, biases = self._guess(functor, new)
+        else:
+            vectors, biases = functor.embed(new)[:, : self.vectors.width], torch.zeros(len(new))
+        self._add_block(new, boxes, vectors, biases)
+
+    def forward(  # type: ignore[override]
+        self, functor: NeuralFunctor, parses: Sequence[Parse], holes: Holes, candidates: Choices
+    ) -> Scores:
+        contexts, scores = self.read_holes(functor, parses, holes), {}
+        for type, which in holes_by_type(parses, holes, candidates).items():
+            own = contexts[torch.as_tensor(which, device=contexts.device)]
+            words = [box.name for box in candidates[type]]
+            scores[type] = which, linear(own, *self.candidates(functor, words))
+        return scores
+
+    def read_holes(self, functor: NeuralFunctor, parses: Sequence[Parse], holes: Holes) -> Tensor:
+        """[holes, size]: the vector of each (row, box position), whatever word stands there."""
+        hidden = np.array([parses[row].boxes[box].name == HOLE for row, box in holes])
+        if functor.meanings is not None or not all(map(_is_tree, parses)):
+            # The word would reach its context through its neighbours, or through a copy.
+            parses = [parses[row].replaced(position, HOLE) for row, position in holes]
+            holes = [(row, position) for row, (_, position) in enumerate(holes)]
+        meanings = functor.read(parses)
+        starts, numbers = ragged.starts(meanings.graph.word_counts), list(map(word_numbers, parses))
+        words = np.array([starts[row] + numbers[row][box] for row, box in holes], np.int64)
+        return self.read_words(meanings, words, hidden)
+
+    def read_words(
+        self, meanings: NeuralMeanings, words: Ints, hidden: NDArray[np.bool_]
+    ) -> Tensor:
+        """The same for these words of a graph, of which some were ``hidden`` from the parser."""
+        state = self.contexts(meanings.schedule, meanings.states, words)
+        if self.training:
+            state = noise.dropout(state, _keys(meanings)[words], DOUBT, whole_rows=True)
+        state = state + self.neighbours(_neighbours(meanings, words))
+        state = state + torch.as_tensor(hidden, device=state.device)[:, None] * self.hidden
+        for layer in self.layers:
+            state = layer(state)
+        return self.readout(norm(state))
+
+    def candidates(self, functor: NeuralFunctor, words: list[str]) -> tuple[Tensor, Tensor]:
+        """[words, size] and [words]: the vectors and biases of any words."""
+        if words == self.words and len(self._blocks) == 1:
+            (vectors,), (biases,) = self.vectors.parameters(), self.biases.parameters()
+            return vectors, biases[:, 0]
+        rows = np.array([self._rows.get(word, MISSING) for word in words], np.int64)
+        vectors, biases = self.vectors(rows), self.biases(rows)[:, 0]
+        unseen = np.flatnonzero(rows == MISSING)
+        if unseen.size:
+            index = torch.as_tensor(unseen, device=vectors.device)
+            vectors[index], biases[index] = self._guess(functor, [words[i] for i in unseen])
+        return vectors, biases
+
+    @torch.no_grad()
+    def _guess(self, functor: NeuralFunctor, words: list[str]) -> tuple[Tensor, Tensor]:
+        """Those of unseen words, by ridge regression on the functor's vectors of rare ones."""
+        analogues = self.words[-ANALOGUES:]
+        rows = np.arange(len(self.words) - len(analogues), len(self.words))
+        known = torch.cat([self.vectors(rows), self.biases(rows)], dim=1)
+        clues, new = functor.embed(analogues).to(known), functor.embed(words).to(known)
+        clues, new = clues - clues.mean(dim=0), new - clues.mean(dim=0)
+        gram = clues.T @ clues + torch.eye(self.dim).to(known)
+        guessed = known.mean(dim=0) + new @ torch.linalg.solve(gram, clues.T @ known)
+        return guessed[:, :-1], guessed[:, -1]
+
+    def _add_block(
+        self, words: list[str], boxes: list[Box], vectors: Tensor, biases: Tensor
+    ) -> None:
+        self.vectors.append(vectors.contiguous())
+        self.biases.append(biases[:, None].contiguous())
+        self.contexts.codes.grow(boxes)
+        self._rows.update((word, row) for row, word in enumerate(words, start=len(self.words)))
+        self.words += words
+        if words or boxes:
+            self._blocks.append((words, boxes))
+
+    def get_extra_state(self) -> dict[str, Any]:
+        blocks = [
+            [words, [[box.name, str(box.cod), str(box.dom)] for box in boxes]]
+            for words, boxes in self._blocks
+        ]
+        return super().get_extra_state() | {"vocabulary": blocks}
+
+    def set_extra_state(self, state: dict[str, Any]) -> None:
+        """Make room for the weights being loaded, if their vocabulary continues this one."""
+        super().set_extra_state(state)
+        blocks = [
+            (words, [Box(name, Type(cod), Type(dom), "box") for name, cod, dom in boxes])
+            for words, boxes in state["vocabulary"]
+        ]
+        if blocks[: len(self._blocks)] != self._blocks:
+            raise FunctorialError("these weights are for other candidates")
+        for words, boxes in blocks[len(self._blocks) :]:
+            room = torch.empty(len(words), self.vectors.width), torch.empty(len(words))
+            self._add_block(words, boxes, *room)
+
+
+class Residual(nn.Module):
+    """Adds the output of a gated hidden layer to its input."""
+
+    def __init__(self, width: int) -> None:
         super().__init__()
-        self.cell = Cell(dim, hidden, dim, update=True)
-        self.codes = Codes(self.cell.code_size, _inputs)
-        self.readout = nn.Linear(dim, dim)
+        self.inward, self.outward = nn.Linear(width, 4 * width), nn.Linear(2 * width, width)
 
-    def forward(self, schedule: Schedule, states: States, words: Ints) -> Tensor:
-        """[words, dim]: the contexts of these words of the schedule's graph."""
-        graph = schedule.graph
-        codes, firsts = self.codes.read(graph.boxes)
-
-        def apply(level: Level, inputs: Tensor, contexts: Tensor) -> Tensor:
-            above = spread(total(contexts, level.fan_out), level.fan_in)
-            beside = _others(inputs, level.fan_in)
-            if level.box.kind == "spider":
-                return above + beside
-            rows = torch.as_tensor(ragged.ranges(firsts[level.labels], level.fan_in))
-            pairs = torch.stack([above, beside], dim=1)
-            return self.cell(pairs, codes.index_select(0, rows.to(codes.device)))
-
-        top = codes.new_zeros(len(graph.outputs), self.cell.dim)
-        contexts = schedule.downward(states, top, apply)[words]
-        return self.readout(layer_norm(contexts, [self.cell.dim]))
+    def forward(self, state: Tensor) -> Tensor:
+        gate, value = self.inward(norm(state)).chunk(2, dim=1)
+        return state + self.outward(gelu(gate) * value)
 
 
-def _inputs(box: Box) -> int:
-    return 0 if box.kind == "spider" else len(box.dom.atoms)
+def _keys(meanings: NeuralMeanings) -> Ints:
+    """[words]: a number for each that does not depend on the other texts of the batch."""
+    counts = meanings.graph.word_counts
+    return ragged.ranges(counts**2, counts)
 
 
-def _others(states: Tensor, counts: Ints) -> Tensor:
-    """For each state, the sum of the others in its run. Subtracting it would leave a trace."""
-    if (counts == 2).all():
-        return states.unflatten(0, (-1, 2)).flip(1).flatten(0, 1)
-    width = counts.max() + 2  # with a zero at each end
-    slots = torch.as_tensor(ragged.ranges(np.arange(len(counts)) * width + 1, counts))
-    slots = slots.to(states.device)
-    padded = states.new_zeros(len(counts) * width, states.shape[1]).index_copy(0, slots, states)
-    padded = padded.unflatten(0, (len(counts), width))
-    before = padded.cumsum(dim=1).flatten(0, 1)[slots - 1]
-    after = padded.flip(1).cumsum(dim=1).flip(1).flatten(0, 1)[slots + 1]
-    return before + after
+def _neighbours(meanings: NeuralMeanings, words: Ints) -> Tensor:
+    """[words, neighbours * dim]: the vectors of the words around each; zeros past its text."""
+    counts = meanings.graph.word_counts
+    rows, around = np.arange(len(counts)).repeat(counts), words[:, None] + NEIGHBOURS
+    wires = around.clip(0, len(rows) - 1)
+    inside = (wires == around) & (rows[wires] == rows[words, None])
+    vectors = norm(meanings.states[wires.ravel()])
+    kept = vectors * torch.as_tensor(inside, device=vectors.device).view(-1, 1)
+    return kept.view(len(words), len(NEIGHBOURS) * vectors.shape[1])
+
+
+def _is_tree(parse: Parse) -> bool:
+    """Whether no box of its process has several outputs."""
+    return has_dependencies(parse) or all(len(b.cod.atoms) < 2 for b in parse.process.boxes)

@@ -170,9 +170,12 @@ def test_weights_survive_a_pickle_and_a_state_dict():
 def assert_no_leak(functor, parse):
     """A hole's context ignores its own word, bit for bit, and heeds every other."""
     holes = [(0, i) for i, box in enumerate(parse.boxes) if box.kind == "word"]
-    contexts = functor.read_holes([parse], holes)
+    filler = functor.filler(parse, None)
+    filler.extend(functor, [])
+    filler = randomised(filler).eval()
+    contexts = filler.read_holes(functor, [parse], holes)
     for number, (_, position) in enumerate(holes):
-        changed = functor.read_holes([parse.replaced(position, "fine")], holes)
+        changed = filler.read_holes(functor, [parse.replaced(position, "fine")], holes)
         assert (changed == contexts).all(dim=1).nonzero().tolist() == [[number]]
 
 

@@ -23,6 +23,8 @@ from functorial.saved import CLASSES, NAMES
 from functorial.syntax import Grammar, Type
 from functorial.syntax.adapters import Foreign
 
+LEAST_COMPACTED = 32  # rows and columns
+
 
 def _is_ours(value: object) -> bool:
     return type(value).__module__.startswith("functorial.")
@@ -59,7 +61,9 @@ def _arguments(value: Any) -> dict[str, Any]:
 class Encoder:
     """Turns a value into plain data, and collects its tensors."""
 
-    def __init__(self) -> None:
+    def __init__(self, compact: bool = False) -> None:
+        self.compact = compact
+        """Whether large matrices are rounded to 8 bits an entry, with a scale for each row."""
         self.tensors: dict[str, Tensor] = {}
         self._named: dict[str, Any] = {}
 
@@ -136,11 +140,19 @@ class Encoder:
     def _tensor(self, tensor: Tensor, kind: str) -> dict[str, Any]:
         plain = tensor.detach().cpu().resolve_conj()
         plain = (torch.view_as_real(plain) if plain.is_complex() else plain).contiguous()
+        data = {"kind": kind, "complex": tensor.is_complex()}
+        is_matrix = plain.is_floating_point() and plain.dim() == 2
+        if self.compact and is_matrix and min(plain.shape) >= LEAST_COMPACTED:
+            scales = plain.abs().amax(dim=1, keepdim=True).clamp(min=1e-30) / 127
+            data["scales"], plain = self._store(scales), (plain / scales).round().to(torch.int8)
+        return data | {"name": self._store(plain)}
+
+    def _store(self, plain: Tensor) -> str:
         digest = hashlib.sha256(f"{plain.dtype}{plain.shape}".encode())
         digest.update(plain.flatten().view(torch.uint8).numpy().data)
         name = digest.hexdigest()[:20]  # by content, so that equal tensors are stored once
         self.tensors[name] = plain.clone()
-        return {"kind": kind, "name": name, "complex": tensor.is_complex()}
+        return name
 
     def _name(self, value: Any, setting: str) -> str:
         """The name of a user's code; that of its setting, if it has none or shares it."""
@@ -183,6 +195,9 @@ class Decoder:
                 return np.array(items, str) if data["text"] else np.fromiter(items, object)
             case "array" | "tensor" | "parameter" as kind:
                 tensor = self.tensors[data["name"]].clone()
+                if "scales" in data:
+                    scales = self.tensors[data["scales"]]
+                    tensor = tensor.to(scales.dtype).mul_(scales)
                 tensor = torch.view_as_complex(tensor) if data["complex"] else tensor
                 if kind == "array":
                     return tensor.numpy()

@@ -22,17 +22,13 @@ def list_candidates(
 ) -> tuple[list[str], dict[str, list[str]]]:
     """The counted words, and those of each type, from the commonest down.
 
-    With ``any_case``, words that differ only in letter case are one. It is in lower case unless
-    that spelling is rare, since a capital may only mark the start of a sentence. Unless they
-    are ``typed``, all have `ANY_TYPE`.
+    With ``any_case``, words that differ only in letter case are one. Unless they are ``typed``,
+    all have `ANY_TYPE`.
     """
     boxes = [(box, n) for box, n in counts.most_common() if box.kind == "word" and box.name != HOLE]
     if not boxes:
         raise FunctorialError("nothing to train on: the texts have no words")
-    uses: Counter[str] = Counter()
-    for box, count in boxes:
-        uses[box.name] += count * (LOWER_CASE_WINS if box.name.islower() else 1)
-    spelling = {name.lower(): name for name, _ in reversed(uses.most_common())}
+    spelling = spellings((box.name, count) for box, count in boxes)
     merged: Counter[tuple[str, str]] = Counter()
     for box, count in boxes:
         name = spelling[box.name.lower()] if any_case else box.name
@@ -41,6 +37,24 @@ def list_candidates(
     for (name, type), _ in merged.most_common():
         by_type.setdefault(type, []).append(name)
     return list(dict.fromkeys(name for (name, _), _ in merged.most_common())), by_type
+
+
+def commonest(counts: Counter[str], most: int) -> list[str]:
+    """So many of the counted words, where those that differ only in letter case are one."""
+    spelling, merged = spellings(counts.items()), Counter[str]()
+    for word, count in counts.items():
+        merged[spelling[word.lower()]] += count
+    del merged[HOLE]
+    return [word for word, _ in merged.most_common(most)]
+
+
+def spellings(counts: Iterable[tuple[str, int]]) -> dict[str, str]:
+    """How to write each word, by its lower case. That is kept unless it is rare, since a capital
+    may only mark the start of a sentence."""
+    uses: Counter[str] = Counter()
+    for word, count in counts:
+        uses[word] += count * (LOWER_CASE_WINS if word.islower() else 1)
+    return {word.lower(): word for word, _ in reversed(uses.most_common())}
 
 
 class Choice:

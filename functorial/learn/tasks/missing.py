@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import chain
 from os import PathLike
 from tempfile import TemporaryFile
-from typing import Any, Self, TypeVar
+from typing import IO, Any, Self, TypeVar
 
 import numpy as np
 import torch
@@ -17,6 +17,7 @@ from torch import Tensor, nn
 
 from functorial.core import Functor, Recipe
 from functorial.core.filler import ContextFiller
+from functorial.core.holes import ANY_TYPE
 from functorial.errors import FunctorialError, listing, map_rows
 from functorial.learn.estimator import PREDICTION_BATCH
 from functorial.learn.examples import Example, Row
@@ -25,17 +26,21 @@ from functorial.learn.ranking import Ranking
 from functorial.learn.tables import Text, Texts, as_targets
 from functorial.learn.task import Examples, Task
 from functorial.learn.tasks.beam import beam_search
-from functorial.learn.tasks.candidates import Candidates, list_candidates
+from functorial.learn.tasks.candidates import Candidates, commonest, list_candidates
+from functorial.learn.tasks.pretraining import RECIPE, TreeScorer, check_pretraining, vocabulary
 from functorial.learn.tasks.questions import Examiner, Quiz, divided, holes_of
 from functorial.learn.tasks.scoring import Scorer
 from functorial.learn.training.corpus import Corpus, shards
+from functorial.learn.training.parsed import ParsedCorpus
+from functorial.learn.training.run import Run
+from functorial.process.trees import Trees
 from functorial.saved import saved
 from functorial.syntax import HOLE, Box, Parse
 from functorial.syntax.grammar import check_rows
 from functorial.syntax.holes import mark_holes
 from functorial.tensor import EncodingNetwork, TensorFunctor
 
-TEMPERATURES = 1.0, 1.2, 1.45, 1.75, 2.1, 2.5
+TEMPERATURES = 1.0, 1.1, 1.2, 1.45, 1.75, 2.1, 2.5
 HOLES_A_PASS = 32  # the most that are predicted from one pass over a long text
 TOY_HOLES = 1000  # a corpus with fewer is to be fitted exactly
 MAX_HOLES = 100  # in a text that is to be filled
@@ -60,28 +65,18 @@ class MissingWord(Task):
     """
 
     def fit(  # type: ignore[override]
-        self, X: Texts | str | PathLike[str], y: Iterable[str] | None = None
+        self, X: Texts | str | PathLike[str] | ParsedCorpus, y: Iterable[str] | None = None
     ) -> Self:
         """Train on sentences, each word a hole in turn; or on given holes and their answers.
 
-        Sentences may also be the path of a file, which is read a part at a time.
+        Sentences may also be the path of a file, which is read a part at a time, or for a
+        `NeuralFunctor` a `ParsedCorpus`.
         """
         with self._fitting() as run, TemporaryFile() as scratch:
-            parts = shards(X if y is None else check_rows(X))
-            first = next(parts)
-            examples = self._examples(
-                first, y, prepare=str if y is None else mark_holes, learn=True
-            )
-            counts = Counter(dict.fromkeys(self.grammar_.entries, 0))
-            counts.update(box for example in examples for box in example.parses[0].boxes)
-            training, held_out = map(self._for_training, self._split(examples, run))
-            corpus, seen = Corpus(training), len(first)
-            for texts in parts:
-                examples = self._examples(texts, None, first=seen)
-                counts.update(box for example in examples for box in example.parses[0].boxes)
-                corpus.put_aside(self._for_training(examples), scratch)
-                seen += len(texts)
-            self._build(self._list_candidates(counts), training[0], run)
+            if isinstance(X, ParsedCorpus):
+                corpus, held_out = self._start_on_trees(X, y, run)
+            else:
+                corpus, held_out = self._start_on_texts(X, y, run, scratch)
             self.temperature_ = 1.0
             self._train(corpus, held_out, run)
             if held_out:
@@ -187,7 +182,40 @@ class MissingWord(Task):
     def head(self, example: Example[Any]) -> nn.Module:
         if isinstance(self.backend, str):
             raise FunctorialError(f"holes cannot be filled with backend={self.backend!r}")
-        return self.functor_.filler(example.parses[0], self.backend)
+        filler = self.functor_.filler(example.parses[0], self.backend)
+        filler.extend(self.functor_, self.words_.tolist())
+        return filler
+
+    def _start_on_texts(
+        self, X: Texts | str | PathLike[str], y: Iterable[str] | None, run: Run, scratch: IO[bytes]
+    ) -> tuple[Corpus, Examples]:
+        """Parse the texts, build the model, and return what to train on and to hold out."""
+        parts = shards(X if y is None else check_rows(X))
+        first = next(parts)
+        examples = self._examples(first, y, prepare=str if y is None else mark_holes, learn=True)
+        counts = Counter(dict.fromkeys(self.grammar_.entries, 0))
+        counts.update(box for example in examples for box in example.parses[0].boxes)
+        training, held_out = map(self._for_training, self._split(examples, run))
+        corpus, seen = Corpus(training), len(first)
+        for texts in parts:
+            later = self._examples(texts, None, first=seen)
+            counts.update(box for example in later for box in example.parses[0].boxes)
+            corpus.put_aside(self._for_training(later), scratch)
+            seen += len(texts)
+        # A process has boxes that its parse lacks, so the functor is shown whole parses too.
+        parses = [example.parses[0] for example in examples]
+        self._build(self._list_candidates(counts) + parses, training[0], run)
+        return corpus, held_out
+
+    def _start_on_trees(self, corpus: ParsedCorpus, y: object, run: Run) -> tuple[Any, Any]:
+        check_pretraining(self, corpus, y)
+        self.columns_, self.skipped_, self.language_ = 1, [], self.grammar_.language
+        self.output_ = self.grammar_.parse("").cod
+        words = commonest(corpus.counts, corpus.max_words)
+        self.words_, self.candidates_ = np.array(words, object), {str(ANY_TYPE): words}
+        parses = vocabulary(corpus, words)
+        self._build(parses, Example((parses[-1],), None), run)
+        return corpus, corpus.held_out
 
     def _learn_targets(self, rows: list[Example[Any]]) -> list[Example[Any]]:
         if all(row.target is None and HOLE in row.parses[0].words for row in rows):
@@ -217,26 +245,34 @@ class MissingWord(Task):
         return list(divided(quizzes, 1)) if masks else quizzes
 
     def _recipe(self, corpus: Corpus) -> Recipe:
+        if isinstance(corpus, ParsedCorpus):
+            return RECIPE
         hints = self.functor_.hints
         return hints.few_holes if self._count_targets(corpus.first) < TOY_HOLES else hints.holes
 
     def _count_targets(self, batch: Examples) -> float:
+        if isinstance(batch, Trees):
+            return len(batch.words)
         return sum(len(quiz.target.answers) for quiz in batch)
 
     def _batch_loss(self, batch: Examples) -> Tensor:
+        if isinstance(batch, Trees):
+            return self._tree_scorer.training_loss(batch)
         return self._scorer.losses(batch, [1.0])[0]
 
     def _mean_loss(self, examples: Examples) -> Tensor:
         # A model grows overconfident well before it grows worse, and a temperature undoes that.
-        return self._tempered(examples).min() / self._count_targets(examples)
+        return self._tempered(examples).min()
 
     @torch.no_grad()
     def _tempered(self, quizzes: Examples) -> Tensor:
-        """The summed loss at each of the `TEMPERATURES`."""
+        """The mean loss at each of the `TEMPERATURES`."""
+        if isinstance(quizzes, Trees):
+            return self._tree_scorer.mean_losses(quizzes, TEMPERATURES)
         size = PREDICTION_BATCH if self.functor_.hints.masks_holes else PREDICTION_BATCH // 4
         batches = self._batches([quiz.parses for quiz in quizzes], size)
         parts = [self._scorer.losses([quizzes[i] for i in rows], TEMPERATURES) for rows in batches]
-        return torch.stack(parts).sum(dim=0)
+        return torch.stack(parts).sum(dim=0) / self._count_targets(quizzes)
 
     @cached_property
     def _examiner(self) -> Examiner:
@@ -246,6 +282,10 @@ class MissingWord(Task):
     def _scorer(self) -> Scorer:
         candidates = Candidates(self.candidates_, self.words_.tolist())
         return Scorer(self.functor_, self.backend_, candidates, joint=bool(self.grammar_.entries))
+
+    @cached_property
+    def _tree_scorer(self) -> TreeScorer:
+        return TreeScorer(self.functor_, self.backend_)
 
     def _chances(self, given: Words) -> tuple[Sequence[str], Callable[[list[Parse]], Chances]]:
         """The words to choose among, and what gives their chances in each parse's first hole."""

@@ -111,7 +111,7 @@ class Loop:
 
     def _steps(self, bar: tqdm) -> float:
         """Take an epoch's steps, and return their mean loss."""
-        pace, modules = self._pace(), list(self.model.train().modules())
+        modules = list(self.model.train().modules())
         tables = [module for module in modules if isinstance(module, Table)]
         embeddings = [module for module in modules if isinstance(module, Embedding)]
         total = targets = 0.0
@@ -119,7 +119,9 @@ class Loop:
             self._step = step
             count, seed = self.objective.targets(batch), int(self.run.random.integers(2**62))
             with seeded(seed, self._device), _training(tables, embeddings, self.recipe):
-                total += count * self.optimiser.step(self._share_of_loss(batch, count), pace)
+                total += count * self.optimiser.step(
+                    self._share_of_loss(batch, count), self._pace()
+                )
             targets += count
             bar.update()
         self.model.eval()
@@ -167,7 +169,11 @@ class Loop:
         return [*reversed(self._setbacks()), False].index(False)
 
     def _pace(self) -> float:
-        """The size of this epoch's steps, as a share of the first one's."""
+        """The size of this step, as a share of the largest."""
+        if self.recipe.warm_up:
+            taken = len(self.history) * self.steps + min(self._step, self.steps) - 1
+            remaining = 1 - taken / (self.recipe.epochs * self.steps)
+            return min(1.0, (taken + 1) / self.recipe.warm_up) * remaining
         if self.held_out and not self.recipe.anneal:
             return 0.5 ** sum(self._setbacks())
         remaining = 1 - len(self.history) / self.recipe.epochs

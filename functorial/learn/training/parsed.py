@@ -1,0 +1,223 @@
+"""A large corpus, parsed once into a folder of small files and read back a few at a time."""
+
+import json
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from hashlib import sha256
+from io import BytesIO
+from itertools import chain, compress
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+from zlib import crc32
+
+import numpy as np
+from joblib import Parallel, delayed
+from numpy.typing import NDArray
+from tqdm import tqdm
+
+from functorial import files
+from functorial.english import English
+from functorial.english.sentences import sentences
+from functorial.english.tokens import mended
+from functorial.errors import FunctorialError, check_count
+from functorial.learn.saving.storage import write_whole
+from functorial.process.trees import Trees
+from functorial.syntax import HOLE, Grammar
+from functorial.syntax.process import relations_of
+
+HIDDEN = 0.15
+"""The share of words that the parser is not shown."""
+PART_CHARACTERS = 500_000  # of text in one file of the folder
+PARTS_AT_ONCE = 32  # in memory, and shuffled together
+SHORT, LONGEST = 24, 64
+"""Sentences share a text while it has up to `SHORT` tokens. One of over `LONGEST` is left out."""
+HELD_OUT = 400  # one line in so many, up to `MOST_HELD_OUT` texts
+MOST_HELD_OUT = 5000
+MANIFEST = "corpus.json"
+Source = str | PathLike[str]
+
+
+class ParsedCorpus:
+    """The dependency trees of English text files, which `MissingWord.fit` takes for its texts.
+
+    Prediction parses a text around its hole, so here too some words are hidden from the parser.
+
+    Args:
+        folder: One that `parse` wrote.
+        max_words: How many of the commonest words are candidates.
+    """
+
+    def __init__(self, folder: Source, max_words: int = 32_000) -> None:
+        self.folder = Path(folder).expanduser()
+        try:
+            manifest = json.loads((self.folder / MANIFEST).read_bytes())
+        except (OSError, ValueError) as error:
+            raise FunctorialError(f"{self.folder} holds no finished corpus: {error}") from None
+        self.parts: list[str] = manifest["parts"]
+        self.rows: int = manifest["rows"]
+        self.mean_size: float = manifest["tokens"] / self.rows
+        self.counts: Counter[str] = Counter(manifest["words"])
+        """How often each word occurs, in its own letter case."""
+        self.relations: list[str] = manifest["relations"]
+        self.grammar: dict[str, Any] = manifest["grammar"]
+        """The description of the grammar that parsed it."""
+        self.max_words = check_count("max_words", max_words)
+
+    @classmethod
+    def parse(
+        cls,
+        sources: Iterable[Source],
+        folder: Source,
+        grammar: Grammar | None = None,
+        jobs: int = 1,
+        max_words: int = 32_000,
+    ) -> Self:
+        """Parse files into a folder, in ``jobs`` processes. What it holds already is kept.
+
+        A file that is listed twice counts twice, with other words hidden.
+        """
+        folder, grammar = Path(folder).expanduser(), grammar or English()
+        folder.mkdir(parents=True, exist_ok=True)
+        work = enumerate(chain.from_iterable(map(_stretches, sources)))
+        tasks = (delayed(_parse_part)(grammar, lines, seed, folder) for seed, lines in work)
+        done = Parallel(check_count("jobs", jobs), return_as="generator", batch_size=1)(tasks)
+        parts, words, relations, rows = [], Counter[str](), set(), 0
+        for name in tqdm(done, desc="parsing", unit="part", disable=None):
+            summary = json.loads((folder / f"{name}.json").read_bytes())
+            parts += [name] if summary["rows"] else []
+            words.update(summary["words"])
+            relations.update(summary["relations"])
+            rows += summary["rows"]
+        if not rows:
+            raise FunctorialError("nothing to train on: the files have no sentences")
+        manifest = {
+            "grammar": grammar.describe(),
+            "parts": parts,
+            "rows": rows,
+            "tokens": words.total(),
+            "words": dict(words.most_common()),
+            "relations": sorted(relations),
+        }
+        write_whole(folder / MANIFEST, json.dumps(manifest).encode(), draft=MANIFEST)
+        return cls(folder, max_words)
+
+    @property
+    def first(self) -> Trees:
+        """Some texts, by which a checkpoint knows the corpus."""
+        return self.read(self.parts[0])[:256]
+
+    @property
+    def held_out(self) -> Trees:
+        """Texts of lines that no part has, from all the files."""
+        most = math.ceil(MOST_HELD_OUT / len(self.parts))
+        return Trees.joined([Trees.read(self.folder / f"{p}.held.npz")[:most] for p in self.parts])
+
+    def read(self, part: str) -> Trees:
+        """The texts of one part, with their teacher's meanings if `teach` has given any."""
+        trees, meanings = Trees.read(self.folder / f"{part}.npz"), self.folder / f"{part}.npy"
+        return replace(trees, meanings=np.load(meanings)) if meanings.exists() else trees
+
+    def teach(self, teacher: Callable[[list[str]], NDArray[np.floating]], jobs: int = 1) -> None:
+        """Give each text that lacks one the vector that its meaning is to point along."""
+        waiting = [part for part in self.parts if not (self.folder / f"{part}.npy").exists()]
+        shares = [waiting[job::jobs] for job in range(min(jobs, len(waiting)))]
+        Parallel(jobs)(delayed(_teach_parts)(teacher, share, self.folder) for share in shares)
+
+    def batcher(self, size: int, padded: bool) -> Callable[[np.random.Generator], Iterator[Trees]]:
+        """What gives the shuffled batches of an epoch, of ``size`` texts on average.
+
+        A batch's texts are of like length, as its steps follow the depth of its deepest tree.
+        """
+
+        def batches(random: np.random.Generator) -> Iterator[Trees]:
+            groups = math.ceil(len(self.parts) / PARTS_AT_ONCE)
+            for parts in np.array_split(random.permutation(self.parts), groups):
+                trees = Trees.joined(list(map(self.read, parts)))
+                order = np.argsort(trees.lengths * random.lognormal(0, 0.3, len(trees)))
+                ends, count = trees.lengths[order].cumsum(), math.ceil(len(trees) / size)
+                cuts = np.searchsorted(ends, np.arange(1, count) * ends[-1] / count, "right")
+                rows = [own for own in np.split(order, cuts) if len(own)]
+                yield from (trees[rows[i]] for i in random.permutation(len(rows)))
+
+        return batches
+
+
+def _stretches(source: Source) -> Iterator[list[str]]:
+    """A file's lines, a part's worth at a time."""
+    lines, size = [], 0
+    for row in files.stream(source, labelled=False):
+        lines.append(row.text)
+        size += len(row.text)
+        if size >= PART_CHARACTERS:
+            yield lines
+            lines, size = [], 0
+    if lines:
+        yield lines
+
+
+def _parse_part(grammar: Grammar, lines: list[str], seed: int, folder: Path) -> str:
+    """Write a part unless it is there, and return its name, which stands for all that made it."""
+    name = sha256(json.dumps([grammar.describe(), seed, lines]).encode()).hexdigest()[:16]
+    if (folder / f"{name}.json").exists():
+        return name
+    random = np.random.default_rng(seed)
+    is_held = [crc32(line.lower().encode(errors="replace")) % HELD_OUT == 0 for line in lines]
+    held = [text for line in compress(lines, is_held) for text in _texts(line)]
+    kept = [
+        text for line, out in zip(lines, is_held, strict=True) if not out for text in _texts(line)
+    ]
+    _parsed(grammar, held, random).write(folder / f"{name}.held.npz")
+    trees = _parsed(grammar, kept, random)
+    trees.write(folder / f"{name}.npz")
+    words = Counter(word for text in kept for sentence in text for word in sentence)
+    summary = {"rows": len(trees), "words": words, "relations": sorted(set(trees.relations))}
+    write_whole(folder / f"{name}.json", json.dumps(summary).encode(), draft=name)
+    return name
+
+
+def _texts(line: str) -> Iterator[list[list[str]]]:
+    """A line's sentences of tokens. Short ones come together, as in a text of several."""
+    text: list[list[str]] = []
+    for offsets in sentences(line):
+        if text and sum(map(len, text)) + len(offsets) > SHORT:
+            yield text
+            text = []
+        if len(offsets) <= LONGEST:
+            text.append([" ".join(mended(line[start:stop]).split()) for start, stop in offsets])
+    if text:
+        yield text
+
+
+def _parsed(
+    grammar: Grammar, texts: Sequence[list[list[str]]], random: np.random.Generator
+) -> Trees:
+    words, heads, relations, hidden = [], [], [], []
+    for text in texts:
+        start = len(words)
+        for sentence in text:
+            hide = random.random(len(sentence)) < HIDDEN
+            parse = grammar.parse_tokens(np.where(hide, HOLE, np.array(sentence, object)).tolist())
+            heads += [head and len(words) - start + head for head in parse.heads]
+            relations += relations_of(parse.analysis)
+            hidden += hide.tolist()
+            words += map(str.lower, sentence)
+    return Trees(
+        words=np.array(words, object),
+        heads=np.array(heads, np.int64),
+        relations=np.array(relations, object),
+        hidden=np.array(hidden, bool),
+        lengths=np.array([sum(map(len, text)) for text in texts], np.int64),
+        meanings=np.empty((len(texts), 0), np.float16),
+    )
+
+
+def _teach_parts(
+    teacher: Callable[[list[str]], NDArray[np.floating]], parts: list[str], folder: Path
+) -> None:
+    for part in parts:
+        trees, data = Trees.read(folder / f"{part}.npz"), BytesIO()
+        np.save(data, teacher(trees.texts).astype(np.float16))
+        write_whole(folder / f"{part}.npy", data.getvalue(), draft=part)
