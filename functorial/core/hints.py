@@ -27,9 +27,10 @@ class Recipe:
     """The chance of dropping an entry of each `Embedding`."""
     anneal: bool = False
     """Whether to run every epoch, where stopping early would leave the weights noisy."""
+    linear: bool = False
+    """Whether the rate falls with every step, to zero at the end, and not by epochs."""
     warm_up: int = 0
-    """For a run of a few long epochs: the steps over which the rate rises, to fall with each
-    later one."""
+    """The number of steps over which a ``linear`` rate first rises."""
 
 
 TOY = Recipe(least_rate=0.02)

@@ -19,7 +19,9 @@ from functorial.process.trees import Trees
 from functorial.syntax import HOLE, Box, Parse
 from functorial.syntax.process import LEFT, NEXT, RIGHT, WIRE, join_box
 
-RECIPE = Recipe(epochs=1, least_steps=0, batch_size=256, rate=0.002, warm_up=200, anneal=True)
+RECIPE = Recipe(
+    epochs=1, least_steps=0, batch_size=256, rate=0.002, anneal=True, linear=True, warm_up=100
+)
 HIDDEN_WEIGHT = 3.0
 """Of a word that the parser did not see, against one whose parse gives some of it away."""
 TEACHER_WEIGHT = 2.0  # of a text's distance from its teacher's meaning, for each of its words

@@ -170,10 +170,10 @@ class Loop:
 
     def _pace(self) -> float:
         """The size of this step, as a share of the largest."""
-        if self.recipe.warm_up:
+        if self.recipe.linear:
             taken = len(self.history) * self.steps + min(self._step, self.steps) - 1
             remaining = 1 - taken / (self.recipe.epochs * self.steps)
-            return min(1.0, (taken + 1) / self.recipe.warm_up) * remaining
+            return min(1.0, (taken + 1) / (self.recipe.warm_up + 1)) * remaining
         if self.held_out and not self.recipe.anneal:
             return 0.5 ** sum(self._setbacks())
         remaining = 1 - len(self.history) / self.recipe.epochs

@@ -79,7 +79,7 @@ class ParsedCorpus:
 
         A file that is listed twice counts twice, with other words hidden.
         """
-        folder, grammar = Path(folder).expanduser(), grammar or English()
+        folder, grammar = Path(folder).expanduser(), grammar or English(readings=1)
         folder.mkdir(parents=True, exist_ok=True)
         work = enumerate(chain.from_iterable(map(_stretches, sources)))
         tasks = (delayed(_parse_part)(grammar, lines, seed, folder) for seed, lines in work)
