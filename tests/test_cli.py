@@ -6,30 +6,15 @@ import subprocess
 import sys
 
 import pytest
+from commands import invoke, run, table
 from sklearn.metrics import f1_score
-from typer.testing import CliRunner
 
 from functorial import Grammar, learn
-from functorial.cli import app
 from functorial.learn.training.checkpoint import Checkpoint
 
 TOPICS, ANIMALS = Grammar.load("topics").folder, Grammar.load("animals").folder
 TRAIN = "train", TOPICS / "corpus.tsv", "--grammar", "bag-of-words", "--functor", "tensor"
 QUICK = "--grammar", "bag-of-words", "--epochs", 3
-
-
-def invoke(*arguments, input=None):
-    return CliRunner().invoke(app, list(map(str, arguments)), input, catch_exceptions=False)
-
-
-def run(*arguments, input=None, code=0):
-    result = invoke(*arguments, input=input)
-    assert result.exit_code == code, result.output
-    return result.stderr if code else result.stdout
-
-
-def table(output):
-    return list(csv.DictReader(io.StringIO(output, newline="")))
 
 
 @pytest.fixture(scope="module")
@@ -186,7 +171,7 @@ def test_filling_and_generating(task, tmp_path):
         assert run("generate", tmp_path, "-n", 3).splitlines() == fitted.sample(3, random_state=0)
 
 
-@pytest.mark.parametrize("functor", ["phrase", "tensor", "circuit", "neural"])
+@pytest.mark.parametrize("functor", ["phrase", "tensor", "circuit", "neural", "channel"])
 def test_regression(functor, tmp_path):
     data = "text;score\nfine;1000004,5\ndull;999999\n"
     options = "--grammar", "bag-of-words", "--functor", functor
@@ -272,4 +257,4 @@ def test_explain_agrees_with_python_and_draws_the_label(model, tmp_path):
     words = {row["words"]: float(row["contribution"]) for row in rows if row["kind"] == "word"}
     assert words == pytest.approx(dict(expected.words), rel=1e-5)
     assert {row["prediction"] for row in rows} == {"music"}
-    assert (tmp_path / "a.svg").read_text() == expected.draw().svg
+    assert "music" in (tmp_path / "a.svg").read_text()

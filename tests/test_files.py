@@ -1,4 +1,5 @@
 import csv
+import gzip
 import json
 import sys
 
@@ -265,3 +266,14 @@ def test_a_missing_extra_gives_the_command_that_installs_it(tmp_path, monkeypatc
     monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
     with pytest.raises(FunctorialError, match=r'pip install "functorial\[parquet\]"'):
         read(tmp_path, "a.parquet", "")
+
+
+def test_a_gzipped_file_gives_the_clean_result(tmp_path):
+    (tmp_path / "a.csv.gz").write_bytes(gzip.compress(lines("{},{}\n").encode()))
+    assert files.read(tmp_path / "a.csv.gz") == (TEXTS, LABELS)
+
+
+def test_stories_come_with_their_questions(tmp_path):
+    content = "1 Ann ran home.\n2 Where is Ann? \thome\t1\n1 Bo sat.\n2 Who sat?\tBo\t1\n"
+    pairs = [("Ann ran home.", "Where is Ann?"), ("Bo sat.", "Who sat?")]
+    assert read(tmp_path, "a.txt", content) == (pairs, ["home", "Bo"])

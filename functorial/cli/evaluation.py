@@ -4,14 +4,13 @@ from collections import Counter
 from statistics import fmean
 from typing import TYPE_CHECKING, cast
 
-from functorial.cli.inputs import Data, Decimal, located, read_examples
+from functorial.cli.inputs import Data, Decimal, Input, located, read_examples
 from functorial.cli.models import ESTIMATORS, Model, for_model, has_several_labels, label_sets, load
 from functorial.cli.output import Json, Record, Rounded, write
 from functorial.cli.shell import tell
 from functorial.errors import FunctorialError, listing
 from functorial.files import Options
 from functorial.files.labels import Label, as_set
-from functorial.files.reader import Text
 from functorial.files.table import cell
 
 if TYPE_CHECKING:
@@ -23,8 +22,7 @@ def evaluate(
 ) -> None:
     """Print how well a model does on a file."""
     task, fitted = load(model, *ESTIMATORS)
-    file, rows, targets = read_examples(data, for_model(fitted, reading), task, decimal)
-    texts = [row.text for row in rows]
+    file, rows, texts, targets = read_examples(data, for_model(fitted, reading), task, decimal)
     with located(file, rows):
         if task == "classify":
             scores = _classification(fitted, texts, cast(list[Label], targets))
@@ -40,7 +38,7 @@ def evaluate(
 
 
 def _classification(
-    fitted: "Classifier", texts: list[Text], labels: list[Label]
+    fitted: "Classifier", texts: list[Input], labels: list[Label]
 ) -> dict[str, float]:
     several, right = has_several_labels(fitted), list(map(as_set, labels))
     if not several and any(len(row) != 1 for row in right):
@@ -68,7 +66,7 @@ def _check_known(labels: set[str], known: list[str]) -> None:
         tell(f"warning: {problem}")
 
 
-def _regression(fitted: "Regressor", texts: list[Text], targets: list[float]) -> dict[str, float]:
+def _regression(fitted: "Regressor", texts: list[Input], targets: list[float]) -> dict[str, float]:
     from sklearn.metrics import mean_absolute_error, r2_score
 
     values = fitted.predict(texts)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from functorial.cli.inputs import Draw, Source, located, numbered, opened
+from functorial.cli.inputs import Draw, Source, batches, located, numbered, opened
 from functorial.cli.models import ESTIMATORS, Model, for_model, load
 from functorial.cli.output import Json, Record, Rounded, write
 from functorial.errors import map_rows
@@ -21,9 +21,9 @@ def explain(
     with opened(source, for_model(fitted, reading)) as file:
 
         def records() -> Iterator[Record]:
-            for number, (row, _) in enumerate(file, start=1):
+            for number, ((row,), inputs, _) in enumerate(batches(file, 1), start=1):
                 with located(file, [row]):
-                    (found,) = map_rows(fitted.explain, [row.text])
+                    (found,) = map_rows(fitted.explain, inputs)
                 explanations = found if isinstance(found, tuple) else [found]
                 for place, explanation in enumerate(explanations, start=1):
                     if draw is not None:

@@ -4,8 +4,9 @@ import os
 import re
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from itertools import islice
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
@@ -16,8 +17,10 @@ from functorial.errors import FunctorialError, RowError, brief, check_choice, li
 from functorial.files import Options, Row
 from functorial.files.detection import SUFFIXES
 from functorial.files.labels import Label, numbers
-from functorial.files.reader import File, open_file
-from functorial.files.table import Table
+from functorial.files.reader import File, Text, open_file
+from functorial.files.table import SAMPLE, Table
+from functorial.syntax import Parse, stream_auto, stream_conllu
+from functorial.syntax.dependencies.conllu import language_of_file
 from functorial.syntax.holes import mark_holes
 
 BATCH = 1024  # rows in memory at a time
@@ -33,11 +36,24 @@ _OTHER_SUFFIXES = ".txt", ".xls", ".ods", ".gz", ".zip", ".dat", ".tab", ".pdf",
 _PATH = re.compile(r"[\w.~:-]*([/\\][\w.-]+)+|[\w.-]*\w\.[A-Za-z]\w+")
 
 
+Input = Text | Parse
+"""What a model is given for a row."""
+
+
+class Batch(NamedTuple):
+    """Some rows of a file, with all their cells."""
+
+    rows: list[Row]
+    inputs: list[Input]
+    cells: list[list[object]]
+
+
 class Examples(NamedTuple):
     """All of a file's rows, and what a task is to learn from each."""
 
     file: File
     rows: list[Row]
+    inputs: list[Input]
     targets: Sequence[Label | float] | None
 
 
@@ -51,7 +67,7 @@ def is_file(source: str) -> bool:
 def opened(source: str, reading: Options) -> Iterator[File]:
     """The texts of a file, or the one text given."""
     if is_file(source):
-        with open_file(source, reading, labelled=False) as file:
+        with _open(source, reading, labelled=False) as file:
             _announce(file)
             yield file
     elif len(reading.texts) > 1:
@@ -62,14 +78,15 @@ def opened(source: str, reading: Options) -> Iterator[File]:
         yield File(_ONE_TEXT, "lines", reading, Table.of(["text"], iter([(1, [source])])), [0])
 
 
-def batches(file: File) -> Iterator[tuple[list[Row], list[list[object]]]]:
-    """A few rows at a time, and all their cells."""
+def batches(file: File, size: int = BATCH) -> Iterator[Batch]:
+    """A few rows at a time."""
     from tqdm import tqdm
 
     entries = iter(file)
     with tqdm(unit=" texts", delay=2, disable=sys.stdout.isatty() or None) as bar:
-        while batch := list(islice(entries, BATCH)):
-            yield [row for row, _ in batch], [cells for _, cells in batch]
+        while batch := list(islice(entries, size)):
+            rows, cells = [row for row, _ in batch], [cells for _, cells in batch]
+            yield Batch(rows, [_input(row, cells) for row, cells in batch], cells)
             bar.update(len(batch))
 
 
@@ -78,15 +95,16 @@ def read_examples(data: str, reading: Options, task: str, decimal: str | None) -
     check_choice("--decimal", decimal, (".", ",", None))
     if decimal and task != "regress":
         raise FunctorialError("--decimal is for --task regress")
-    with open_file(data, reading, labelled=task in ("classify", "regress")) as file:
+    with _open(data, reading, labelled=task in ("classify", "regress")) as file:
         if task == "fill" and _has_holes(file):
             file = file.with_labels(required=True)
         if not file.labels and file.texts and (reading.labels or reading.label_separator):
             raise FunctorialError(f"--task {task} takes no labels for texts without holes")
         _announce(file)
-        rows = file.rows()
-    if not rows:
+        entries = [(row, _input(row, cells)) for row, cells in file]
+    if not entries:
         raise FunctorialError(f"{file.name} has no rows")
+    rows, inputs = file.checked([row for row, _ in entries]), [given for _, given in entries]
     labels = [row.label for row in rows if row.label is not None]
     if all(isinstance(label, set) and len(label) == 1 for label in labels):
         labels = [only for label in labels for only in label]
@@ -95,9 +113,11 @@ def read_examples(data: str, reading: Options, task: str, decimal: str | None) -
     if task != "classify" and any(isinstance(label, set) for label in labels):
         raise FunctorialError(f"--task {task} takes one label a row")
     if task != "regress":
-        return Examples(file, rows, labels or None)
+        return Examples(file, rows, inputs, labels or None)
     with located(file, rows):
-        return Examples(file, rows, numbers(list(map(str, labels)), decimal, file.table.separator))
+        return Examples(
+            file, rows, inputs, numbers(list(map(str, labels)), decimal, file.table.separator)
+        )
 
 
 @contextmanager
@@ -108,6 +128,30 @@ def located(file: File, rows: Sequence[Row]) -> Iterator[None]:
     except RowError as error:
         line = "" if file.name == _ONE_TEXT else f", line {rows[error.row].line}"
         raise FunctorialError(f"{file.name}{line}: {error.problem}") from None
+
+
+def _open(source: str, reading: Options, labelled: bool) -> AbstractContextManager[File]:
+    return open_file(source, reading, labelled, partial(_treebank, source, reading))
+
+
+def _treebank(source: str, reading: Options, format: str, lines: Iterator[str]) -> Table:
+    """A treebank's texts and some of its comments. Each row ends in its parse, under no name."""
+    if format == "conllu":
+        entries = stream_conllu(lines, reading.language, default=language_of_file(source))
+    else:
+        entries = stream_auto(lines)
+    sample = list(islice(entries, SAMPLE))
+    wanted = dict.fromkeys(["sent_id", "ID", "label", *map(str, reading.labels)])
+    names = [name for name in wanted if any(name in entry.comments for entry in sample)]
+    records = (
+        (entry.line, [entry.text, *map(entry.comments.get, names), entry.parse])
+        for entry in chain(sample, entries)
+    )
+    return Table.of(["text", *names], records)
+
+
+def _input(row: Row, cells: Sequence[object]) -> Input:
+    return cells[-1] if isinstance(cells[-1], Parse) else row.text
 
 
 def _has_holes(file: File) -> bool:

@@ -1,6 +1,7 @@
 """The ``parse`` command."""
 
 from collections.abc import Iterator
+from enum import StrEnum
 from typing import Annotated
 
 from typer import Option
@@ -9,22 +10,31 @@ from functorial.cli.inputs import Draw, Source, batches, located, numbered, open
 from functorial.cli.output import Json, print_json
 from functorial.errors import FunctorialError
 from functorial.files import Options
+from functorial.files.options import TREEBANKS
 from functorial.syntax import Grammar, Parse
+from functorial.syntax.adapters import parse_rows
 
-GrammarName = Annotated[str, Option(help="A bundled grammar's name, or a grammar's path.")]
+GrammarName = Annotated[
+    str | None,
+    Option(help="A bundled grammar's name, a grammar's path, or spacy:NAME. By default english."),
+]
+Target = StrEnum("Target", ["n", "s"])
 _LAYERS = "tokens", "tags", "heads", "relations", "constituents"
 
 
 def parse(
     source: Source = "-",
-    grammar: GrammarName = "english",
+    grammar: GrammarName = None,
+    target: Annotated[
+        Target | None, Option(help="Read each text as a noun phrase or as sentences.")
+    ] = None,
     draw: Draw = None,
     json: Json = False,
     *,
     reading: Options,
 ) -> None:
     """Print each word's type, and draw the diagrams."""
-    for number, (text, found) in enumerate(_parses(source, Grammar.load(grammar), reading), 1):
+    for number, (text, found) in enumerate(_parses(source, grammar, target, reading), 1):
         if draw is not None:
             found.draw().save(numbered(draw, source, number))
         if json:
@@ -33,15 +43,30 @@ def parse(
             print(*(f"{w} [{type}]" for w, type in zip(found.words, found.types, strict=True)))
 
 
-def _parses(source: str, grammar: Grammar, reading: Options) -> Iterator[tuple[str, Parse]]:
-    if len(reading.texts) > 1:
-        raise FunctorialError("parse takes one column of texts at a time")
+def _parses(
+    source: str, name: str | None, target: Target | None, reading: Options
+) -> Iterator[tuple[str, Parse]]:
     with opened(source, reading) as file:
-        for rows, _ in batches(file):
+        if len(file.texts) > 1:
+            raise FunctorialError("parse takes one column of texts: name it with --text")
+        if file.format in TREEBANKS and (name or target):
+            raise FunctorialError(f"{file.name} holds parses; leave out --grammar and --target")
+        grammar = Grammar.load(name or "english")
+        for rows, inputs, _ in batches(file):
             texts = [str(row.text) for row in rows]
             with located(file, rows):
-                parses = grammar.parse_all(texts)
+                parses = (
+                    _as_target(grammar, texts, target) if target else parse_rows(grammar, inputs)
+                )
             yield from zip(texts, parses, strict=True)
+
+
+def _as_target(grammar: Grammar, texts: list[str], target: Target) -> list[Parse]:
+    from functorial.english import English
+
+    if not isinstance(grammar, English):
+        raise FunctorialError("--target is for the English parser")
+    return grammar.parse_all(texts, target="n" if target == "n" else "s")
 
 
 def _record(text: str, found: Parse) -> dict[str, object]:

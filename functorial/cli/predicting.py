@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from functorial.cli.inputs import Source, batches, located, opened
+from functorial.cli.inputs import Input, Source, batches, located, opened
 from functorial.cli.models import Model, for_model, has_several_labels, label_sets, load
 from functorial.cli.output import Json, Record, Rounded, print_json, write
 from functorial.errors import FunctorialError
 from functorial.files import Options
-from functorial.files.reader import File, Text
+from functorial.files.reader import File
 
 if TYPE_CHECKING:
     from functorial.learn import Classifier
@@ -22,10 +22,10 @@ def predict(model: Model, source: Source = "-", json: Json = False, *, reading: 
     task, fitted = load(model, "classify", "regress", "fill")
     reading = for_model(fitted, reading)
 
-    def values(texts: list[Text]) -> Iterator[Record]:
+    def values(texts: list[Input]) -> Iterator[Record]:
         return ({"value": value} for value in fitted.predict(texts).tolist())
 
-    def words(texts: list[Text]) -> Iterator[Record]:
+    def words(texts: list[Input]) -> Iterator[Record]:
         best = (ranking[0] for ranking in fitted.top_all(texts, 1))
         return ({"label": word, "probability": Rounded(chance)} for word, chance in best)
 
@@ -40,7 +40,7 @@ def predict(model: Model, source: Source = "-", json: Json = False, *, reading: 
         _answer(source, reading, partial(_labels, fitted), ["label", "probability"], json)
 
 
-def _labels(fitted: "Classifier", texts: list[Text]) -> Iterator[Record]:
+def _labels(fitted: "Classifier", texts: list[Input]) -> Iterator[Record]:
     labels = fitted.classes_.tolist()
     for row in fitted.predict_proba(texts).tolist():
         yield {
@@ -50,7 +50,7 @@ def _labels(fitted: "Classifier", texts: list[Text]) -> Iterator[Record]:
         }
 
 
-def _label_sets(fitted: "Classifier", as_json: bool, texts: list[Text]) -> Iterator[Record]:
+def _label_sets(fitted: "Classifier", as_json: bool, texts: list[Input]) -> Iterator[Record]:
     probabilities = fitted.predict_proba(texts)
     for labels, row in zip(label_sets(fitted, probabilities), probabilities.tolist(), strict=True):
         chances = dict(zip(map(str, fitted.classes_), map(Rounded, row), strict=True))
@@ -83,7 +83,7 @@ def fill(
         for name in ("word", "probability")
     ]
 
-    def records(texts: list[Text]) -> Iterator[Record]:
+    def records(texts: list[Input]) -> Iterator[Record]:
         for ranking in fitted.top_all(texts, top, **choice):
             cells = [value for word, chance in ranking for value in (word, Rounded(chance))]
             yield dict(zip(columns, cells + [""] * (len(columns) - len(cells)), strict=True))
@@ -110,7 +110,7 @@ def generate(
 def _answer(
     source: str,
     reading: Options,
-    answers: Callable[[list[Text]], Iterator[Record]],
+    answers: Callable[[list[Input]], Iterator[Record]],
     columns: list[str],
     as_json: bool,
 ) -> None:
@@ -121,9 +121,9 @@ def _answer(
         others = _other_columns(file, taken={*own, "line", "probabilities"} if as_json else {*own})
 
         def records() -> Iterator[Record]:
-            for rows, cells in batches(file):
+            for rows, inputs, cells in batches(file):
                 with located(file, rows):
-                    found = list(answers([row.text for row in rows]))
+                    found = list(answers(inputs))
                 for row, answer, values in zip(rows, found, cells, strict=True):
                     parts = [row.text] if isinstance(row.text, str) else row.text
                     start = {"line": row.line, **dict(zip(texts, parts, strict=True))}

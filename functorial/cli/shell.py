@@ -13,7 +13,7 @@ import typer
 from typer import Option
 
 from functorial.errors import FunctorialError
-from functorial.files import FORMATS, Options
+from functorial.files.options import FORMATS, TREEBANKS, Options
 
 _READING = {
     "text": Annotated[
@@ -24,12 +24,15 @@ _READING = {
         Option(help="The column of labels, or each of several columns of 0 and 1."),
     ],
     "label_separator": Annotated[str | None, Option(help="What separates a cell's labels.")],
-    "format": Annotated[str | None, Option(help=f"The file's format: {', '.join(FORMATS)}.")],
+    "format": Annotated[
+        str | None, Option(help=f"The file's format: {', '.join(FORMATS + TREEBANKS)}.")
+    ],
     "header": Annotated[bool | None, Option(help="Whether a row names the columns.")],
     "quoted": Annotated[bool | None, Option(help="Whether quotation marks enclose cells.")],
     "tagged": Annotated[bool | None, Option(help="Whether words end in tags, as in cooks_TV.")],
     "sheet": Annotated[str | None, Option(help="The workbook's sheet.")],
     "encoding": Annotated[str | None, Option(help="The file's encoding, if not UTF-8.")],
+    "language": Annotated[str | None, Option(help="A CoNLL-U file's language, such as fr.")],
 }
 
 

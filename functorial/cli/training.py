@@ -5,24 +5,25 @@ from collections.abc import Sequence
 from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 import functorial
-from functorial.cli.inputs import Data, Decimal, located, read_examples
+from functorial.cli.functors import Kind, make_functor
+from functorial.cli.inputs import Data, Decimal, Input, located, read_examples
 from functorial.cli.models import CHECKPOINT, ESTIMATORS
 from functorial.cli.parsing import GrammarName
 from functorial.cli.shell import say, tell
 from functorial.errors import FunctorialError, check_choice, listing
 from functorial.files import Options
-from functorial.syntax import Grammar
+from functorial.syntax import Grammar, Parse, Treebank
+from functorial.syntax.languages import ENGLISH, UNDETERMINED, common_language
 
 if TYPE_CHECKING:
     from functorial.learn.tasks.labels import ClassWeight
 
 Task = StrEnum("Task", list(ESTIMATORS))  # type: ignore[misc]
-Kind = StrEnum("Kind", ["tensor", "circuit", "phrase", "neural"])
 
 
 def train(
@@ -30,7 +31,7 @@ def train(
     out: Annotated[Path, Option(help="The folder to save the model in.")],
     task: Annotated[Task, Option(help="What to learn.")] = Task["classify"],
     functor: Annotated[Kind | None, Option(help="By default, the task's own.")] = None,
-    grammar: GrammarName = "english",
+    grammar: GrammarName = None,
     epochs: Annotated[int | None, Option(min=1, help="The most passes over the data.")] = None,
     seed: Annotated[int, Option(min=0, max=2**32 - 1, help="The same seed, the same model.")] = 0,
     device: Annotated[str | None, Option(help="Where to train, such as cuda.")] = None,
@@ -48,13 +49,13 @@ def train(
     _check_folder(out, force)
     if class_weight and task != "classify":
         raise FunctorialError("--class-weight is for --task classify")
-    file, rows, targets = read_examples(data, reading, task, decimal)
+    file, rows, inputs, targets = read_examples(data, reading, task, decimal)
     classes = _classes(targets or []) if task == "classify" else []
     several = any(isinstance(target, set) for target in targets or [])
     settings = {"class_weight": _weights(class_weight, classes, several)} if class_weight else {}
-    syntax = Grammar.load(grammar)
+    syntax = _grammar(grammar, inputs)
     model = getattr(functorial.learn, ESTIMATORS[task])(
-        None if functor is None else _functor(functor, task, syntax, len(classes)),
+        None if functor is None else make_functor(functor, task, syntax, len(classes)),
         grammar=syntax,
         epochs=epochs,
         random_state=seed,
@@ -69,7 +70,7 @@ def train(
     out.mkdir(parents=True, exist_ok=True)  # fails now, not after training, if it cannot be made
     try:
         with located(file, rows):
-            model.fit([row.text for row in rows], targets)
+            model.fit(inputs, targets)
         if len(file.texts) > 1:
             model.columns_ = [file.table.names[column] for column in file.texts]
         model.save(out)
@@ -127,19 +128,18 @@ def _weights(given: list[str], classes: list[str], several: bool) -> "ClassWeigh
     return [{0: 1.0, 1: weights.get(label, 1.0)} for label in classes] if several else weights
 
 
-def _functor(kind: str, task: str, grammar: Grammar, classes: int) -> Any:
-    if kind == "phrase":
-        return functorial.PhraseFunctor()
-    if kind == "neural":
-        return functorial.NeuralFunctor()
-    types = sorted({"n", "s", "p"} | {leg.name for box in grammar.entries for leg in box.legs})
-    size = min(max(2, classes), 8)  # of a sentence's value
-    if kind == "circuit":
-        return functorial.CircuitFunctor(dict.fromkeys(types, (size - 1).bit_length()))
-    if task == "classify":
-        return functorial.TensorFunctor(dict.fromkeys(types, size) | {"n": max(4, size)})
-    if task == "regress":
-        from functorial.tensor import EncodingNetwork
-
-        return functorial.TensorFunctor(dict.fromkeys(types, 32), EncodingNetwork(positive=True))
-    return None  # the other tasks' own functors are tensor functors, sized for them
+def _grammar(name: str | None, inputs: list[Input]) -> Grammar:
+    """The grammar that will read the model's texts. A treebank's must be of its language."""
+    language = common_language(row.language for row in inputs if isinstance(row, Parse))
+    if name is None and language not in (None, ENGLISH):
+        say(f"The language is {language!r}, so the model has no word vectors and takes only parses")
+        if language == UNDETERMINED:
+            say("If it is English, give --language en")
+        return Treebank(language)
+    grammar = Grammar.load(name or "english")
+    if language and grammar.language not in (None, language):
+        raise FunctorialError(
+            f"the parses' language is {language!r} and the grammar's is {grammar.language!r}; "
+            "give another --grammar or --language"
+        )
+    return grammar

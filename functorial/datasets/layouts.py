@@ -7,6 +7,7 @@ import re
 from typing import NamedTuple
 
 from functorial.datasets.sources import Source
+from functorial.files.formats import babi_questions
 from functorial.files.reader import Text
 
 Rows = list[tuple[Text, str]]
@@ -77,19 +78,8 @@ def _tree(line: str, classes: dict[str, int]) -> Tree:
 
 
 def stories(source: Source, file: str) -> Rows:
-    """Each of bAbI's questions, with the statements before it in its story, and its answer."""
-    rows: Rows = []
-    story: list[str] = []
-    for line in source.lines(file):
-        number, rest = line.split(maxsplit=1)
-        if int(number) == 1:
-            story = []
-        if "\t" in rest:
-            question, answer, *_ = rest.split("\t")
-            rows.append(((" ".join(story), question), answer))
-        else:
-            story.append(rest)
-    return rows
+    questions = babi_questions(enumerate(source.lines(file), start=1))
+    return [((story, question), answer) for _, (story, question, answer) in questions]
 
 
 def tweets(source: Source, split: str) -> Rows:

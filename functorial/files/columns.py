@@ -23,9 +23,11 @@ _WORD = re.compile(r"(?<!\S)\W?[^\W\d_]|[\u3040-\u9fff]")  # its first letter, o
 
 
 def text_columns(table: Table, options: Options) -> list[int]:
-    """The columns that are given, or else the one that has a usual name or holds sentences."""
+    """The columns that are given, a story and its question, or the one that can serve."""
     if options.texts:
         return _given(table, options.texts)
+    if {"story", "question"} <= set(table.names):
+        return _given(table, ["story", "question"])
     names = _free(table, _given(table, options.labels))
     words = {i: _mean_words(table, i) for i in names}
     unlabelled = [i for i in names if names[i] not in LABEL_NAMES]

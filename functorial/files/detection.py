@@ -15,6 +15,7 @@ _OPENINGS = {
     "jsonl": r'\s*(\[\s*)?\{\s*"',
     "fasttext": r"[^\n,;\t]*(?<!\S)__label__\S",
     "conllu": r"(#.*\n)*[\d.-]+(\t[^\t\n]+){4}\t[^\t\n]+\t[\d_]+(\t[^\t\n]+){3}\n",
+    "babi": r"1 [^\t\n]+\n(\d+ [^\t\n]+\n)*\d+ [^\t\n]+\? ?\t[^\t\n]+\t[\d ]+(\n|$)",
     "auto": r"(ID=.*\n)?\(<[TL] ",
 }
 _LEADING_NUMBER = r"^(-?\d+)\s+\S"

@@ -1,9 +1,10 @@
 """Each format, as a table."""
 
+import gzip
 import json
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
 from itertools import chain, islice
 from pathlib import Path
@@ -13,17 +14,24 @@ from functorial.files.columns import TEXT_NAMES
 from functorial.files.delimited import read_delimited
 from functorial.files.detection import SUFFIXES, format_of
 from functorial.files.header import named_header, under_header
-from functorial.files.options import Options
+from functorial.files.options import TREEBANKS, Options
 from functorial.files.table import ABSENT, SAMPLE, Record, Table, filled
 
+ReadTreebank = Callable[[str, Iterator[str]], Table]
+"""From a treebank's format and lines to its table."""
 _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)\s*")
 
 
 def open_table(
-    path: Path | None, options: Options, labelled: bool | None, stack: ExitStack
+    path: Path | None,
+    options: Options,
+    labelled: bool | None,
+    stack: ExitStack,
+    read_treebank: ReadTreebank | None,
 ) -> tuple[str, Table]:
     """The format and table of a file, or of standard input. ``stack`` closes what is opened."""
-    format = options.format or (SUFFIXES.get(path.suffix.lower()) if path else None)
+    name = path.name.lower() if path else ""
+    format = options.format or SUFFIXES.get(Path(name.removesuffix(".gz")).suffix)
     if format in ("xlsx", "parquet"):
         if path is None:
             raise FunctorialError(f"{format} cannot be read from a pipe; give the file's path")
@@ -32,22 +40,28 @@ def open_table(
     encoding = options.encoding or "utf-8"
     if path is None:
         sys.stdin.reconfigure(encoding=encoding, errors="strict", newline=None)  # type: ignore[union-attr]
-    file = stack.enter_context(path.open(encoding=encoding)) if path else sys.stdin
+    opener = gzip.open if name.endswith(".gz") else open
+    file = stack.enter_context(opener(path, "rt", encoding=encoding)) if path else sys.stdin
     head = [line.removeprefix("\ufeff") for line in islice(file, SAMPLE)]
     format = format or format_of([line for line in head if line.strip()], options, labelled)
-    return format, _from_lines(chain(filter(None, head), file), format, options)
+    lines = chain(filter(None, head), file)
+    if format not in TREEBANKS:
+        return format, _from_lines(lines, format, options)
+    if read_treebank is None:
+        raise FunctorialError(f"it holds parses, which functorial.syntax.read_{format} reads")
+    return format, read_treebank(format, lines)
 
 
 def _from_lines(lines: Iterator[str], format: str, options: Options) -> Table:
     if format in ("csv", "tsv"):
         return read_delimited(lines, options, "," if format == "csv" else "\t")
-    if format in ("conllu", "auto"):
-        raise FunctorialError(f"it holds parses, in the format {format!r}, and not texts")
     numbered = ((number, line) for number, line in enumerate(lines, start=1) if line.strip())
     if format == "jsonl":
         return _objects(_json_values(numbered), options)
     if format == "lambeq":
         return Table.of(["label", "text"], (_lambeq(*line) for line in numbered))
+    if format == "babi":
+        return Table.of(["story", "question", "answer"], babi_questions(numbered))
     if format == "fasttext":
         return Table.of(["label", "text"], (_fasttext(*line) for line in numbered))
     return Table.of(["text"], ((number, [line]) for number, line in numbered))
@@ -63,6 +77,22 @@ def _lambeq(number: int, line: str) -> Record:
 def _fasttext(number: int, line: str) -> Record:
     labels = _FASTTEXT_LABEL.findall(line) or [""]
     return number, [labels if len(labels) > 1 else labels[0], _FASTTEXT_LABEL.sub("", line)]
+
+
+def babi_questions(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, list[str]]]:
+    """Each question, after the statements so far of its story, and before its answer."""
+    story: list[str] = []
+    for number, line in lines:
+        place, _, rest = line.strip().partition(" ")
+        if not place.isdecimal():
+            raise FunctorialError(f"line {number}, {brief(line)}, does not begin with a number")
+        if place == "1":
+            story = []
+        if "\t" in rest:
+            question, answer, *_ = rest.split("\t")
+            yield number, [" ".join(story), question, answer]
+        else:
+            story.append(rest)
 
 
 def _json_values(numbered: Iterator[tuple[int, str]]) -> Iterator[tuple[int, object]]:

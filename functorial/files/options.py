@@ -6,7 +6,9 @@ from typing import TypedDict
 
 from functorial.errors import FunctorialError, check_choice
 
-FORMATS = "csv", "tsv", "jsonl", "xlsx", "parquet", "lines", "lambeq", "fasttext"
+FORMATS = "csv", "tsv", "jsonl", "xlsx", "parquet", "lines", "lambeq", "fasttext", "babi"
+TREEBANKS = "conllu", "auto"
+"""The formats that hold parses, which the commands read."""
 
 Column = str | int
 """A column's name, in any letter case, or its number from 1."""
@@ -40,6 +42,7 @@ class Options:
         tagged: Whether words such as ``cooks_TV`` end in a tag, which is then left out.
         sheet: The name of a workbook's sheet.
         encoding: That of a text file; by default UTF-8.
+        language: That of a CoNLL-U file, as a code such as "fr".
     """
 
     text: Column | Sequence[Column] | None = None
@@ -51,10 +54,11 @@ class Options:
     tagged: bool | None = None
     sheet: str | None = None
     encoding: str | None = None
+    language: str | None = None
 
     def __post_init__(self) -> None:
         if self.format is not None:
-            check_choice("format", self.format, FORMATS)
+            check_choice("format", self.format, FORMATS + TREEBANKS)
         if self.label_separator is not None and (not self.label_separator or len(self.labels) > 1):
             raise FunctorialError("the option 'label_separator' takes a mark, for one column")
 
@@ -71,6 +75,8 @@ class Options:
         unused = {
             "header": self.header and format not in ("csv", "tsv", "xlsx", "jsonl", "parquet"),
             "quoted": self.quoted and format not in ("csv", "tsv"),
+            "tagged": self.tagged and format in TREEBANKS,
+            "language": self.language and format != "conllu",
             "sheet": self.sheet and format != "xlsx",
             "encoding": self.encoding and format in ("xlsx", "parquet"),
         }

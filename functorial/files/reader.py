@@ -11,15 +11,21 @@ from typing import Generic, NamedTuple, TypeVar, Unpack
 
 from functorial.errors import FunctorialError, brief, listing
 from functorial.files.columns import label_columns, text_columns
-from functorial.files.formats import open_table
+from functorial.files.formats import ReadTreebank, open_table
 from functorial.files.labels import Label, as_set, check_classes, label_of
-from functorial.files.options import Keywords, Options
+from functorial.files.options import TREEBANKS, Keywords, Options
 from functorial.files.table import ABSENT, Table, cell
 
 Text = str | tuple[str, ...]
 X = TypeVar("X")
 Y = TypeVar("Y")
 _TAG = re.compile(r"(?<=\S)_[A-Z][A-Z$]*(?!\S)")
+_ADD_COLUMN = "add a column named 'label'"
+_ADD_LABELS = {
+    "lines": f"{_ADD_COLUMN} or, if each line begins with one, set the option 'format' to 'lambeq'",
+    "conllu": "give each sentence a comment such as '# label = good'",
+    "auto": "that format has no place for them",
+}
 
 
 class Row(NamedTuple):
@@ -48,7 +54,7 @@ def read(
     ('singers love sonatas', 'music')
     """
     with open_file(path, Options(**options), labelled) as file:
-        rows = file.rows()
+        rows = file.checked([row for row, _ in file])
     return Corpus([row.text for row in rows], [row.label for row in rows if row.label is not None])
 
 
@@ -88,8 +94,7 @@ class File:
             labels = label_columns(self.table, self.options, list(self.texts))
             if not labels and (required or self.options.label_separator):
                 raise FunctorialError(
-                    "it has no labels: add a column named 'label' or, if each line begins with "
-                    "its label, set the option 'format' to 'lambeq'"
+                    f"it has no labels: {_ADD_LABELS.get(self.format, _ADD_COLUMN)}"
                 )
         return replace(self, labels=labels)
 
@@ -109,9 +114,8 @@ class File:
             problem = "lines whose text is empty or 'Total' were read as data"
             warnings.warn(f"{self.name}: {problem}: {listing(doubtful)}", stacklevel=2)
 
-    def rows(self) -> list[Row]:
-        """All the rows, with their labels checked against each other."""
-        rows = [row for row, _ in self]
+    def checked(self, rows: list[Row]) -> list[Row]:
+        """All the rows, with their labels checked against each other, and made of one kind."""
         first_lines: dict[str, int] = {}
         for row in rows:
             for label in sorted(as_set(row.label)):
@@ -142,16 +146,21 @@ class File:
 
 
 @contextmanager
-def open_file(path: str | PathLike[str], options: Options, labelled: bool | None) -> Iterator[File]:
+def open_file(
+    path: str | PathLike[str],
+    options: Options,
+    labelled: bool | None,
+    read_treebank: ReadTreebank | None = None,
+) -> Iterator[File]:
     """A file with its columns chosen, and its rows still to be read."""
     name = "standard input" if path == "-" else str(path)
     with ExitStack() as stack:
         with _naming(name):
             place = None if path == "-" else Path(path).expanduser()
-            format, table = open_table(place, options, labelled, stack)
+            format, table = open_table(place, options, labelled, stack, read_treebank)
             options.check_used(format)
             texts = text_columns(table, options) if table.names else []
-            if options.tagged is None:
+            if options.tagged is None and format not in TREEBANKS:
                 _refuse_tags([text for column in texts for text in table.values(column)])
         file = File(name, format, options, table, texts)
         yield file if labelled is False else file.with_labels(required=bool(labelled))
@@ -176,7 +185,7 @@ def _naming(name: str) -> Iterator[None]:
     except UnicodeError as error:
         raise FunctorialError(
             f"{name} is not text in the expected encoding ({error}): save it as UTF-8, or name "
-            "its own, such as cp1252 or utf-16, with the option 'encoding'. An archive must be "
+            "its own, such as cp1252 or utf-16, with the option 'encoding'. A zip archive must be "
             "unpacked, an .xls saved as .xlsx, and a workbook or Parquet file given by its path"
         ) from None
     except OSError as error:
