@@ -10,8 +10,9 @@ from typing import Self
 import torch
 from torch import Tensor, nn
 
-from functorial.core import Functor, Hints, Recipe
+from functorial.core import Functor, Hints, Meanings, Recipe
 from functorial.core.diagrams import Diagrams
+from functorial.core.edits import Edits
 from functorial.core.embedding import Embedding
 from functorial.core.functor import as_batch
 from functorial.core.randomness import seeded
@@ -20,9 +21,10 @@ from functorial.errors import FunctorialError, brief, check_choice, check_count
 from functorial.neural.boxes import Boxes, Map
 from functorial.neural.cell import Cell
 from functorial.neural.holes import NeuralFiller
-from functorial.neural.meanings import NeuralMeanings
+from functorial.neural.meanings import EditedMeanings, NeuralMeanings
 from functorial.phrase.meanings import MeaningSource, TokenMeanings
 from functorial.process import Graph, Schedule
+from functorial.process.edits import above
 from functorial.saved import saved
 from functorial.syntax import HOLE, Box, Parse
 from functorial.syntax.process import WIRE, has_dependencies
@@ -56,7 +58,7 @@ class NeuralFunctor(Functor):
     """
 
     hints = Hints(
-        texts=Recipe(epochs=5, least_steps=100, dropout=0.2, anneal=True),
+        texts=Recipe(epochs=5, least_steps=100, dropout=0.2, anneal=True, linear=True),
         few_texts=Recipe(least_rate=0.01),
         holes=Recipe(epochs=10, batch_size=32, dropout=0.1),
         few_holes=Recipe(least_rate=0.01),
@@ -155,6 +157,17 @@ class NeuralFunctor(Functor):
         """The upward pass itself, from a vector for each of the graph's leaves."""
         schedule = Schedule(graph, self.boxes.own_name)
         return NeuralMeanings(schedule, self.boxes.upward(schedule, leaves))
+
+    def read_edits(self, edits: Edits) -> Meanings:
+        """Read the original once, and for each edit only the boxes above its words."""
+        original = edits.original
+        if self.meanings is not None or not has_dependencies(original) or not original.tokens:
+            return self.read(edits.parses)
+        whole = self.read([original])
+        graph, kept = above(whole.graph, len(edits.parses), *edits.changed_tokens(), edits.word)
+        leaves = torch.cat([self.embed(graph.words), whole.states[kept]])
+        features = self.read_graph(graph, leaves).features
+        return EditedMeanings(features, lambda: self.read(edits.parses).tokens)
 
     def filler(self, example: Parse, backend: nn.Module | None) -> NeuralFiller:
         if backend is None:

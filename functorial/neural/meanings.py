@@ -1,5 +1,6 @@
 """What one upward pass finds."""
 
+from collections.abc import Callable
 from functools import cached_property
 from zlib import crc32
 
@@ -49,6 +50,18 @@ class NeuralMeanings(Meanings):
         rows, wires = np.arange(len(counts)).repeat(counts), np.arange(len(words))
         positions = wires - starts[rows]
         return Tokens(self.states[wires], rows, positions, positions, counts, keys)
+
+
+class EditedMeanings(Meanings):
+    """Features that were found without the tokens, which are read only if a head asks."""
+
+    def __init__(self, features: Tensor, read_tokens: Callable[[], Tokens]) -> None:
+        super().__init__(features)
+        self._read_tokens = read_tokens
+
+    @cached_property
+    def tokens(self) -> Tokens:  # type: ignore[override]
+        return self._read_tokens()
 
 
 def _levelled(states: Tensor) -> Tensor:

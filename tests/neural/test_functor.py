@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from torch import nn
 
 from functorial import FunctorialError, Grammar, NeuralFunctor, Parse, learn
+from functorial.core.edits import Edits
 from functorial.neural.cell import FLOOR, OPEN, UPDATE
 from functorial.phrase import Encoder
 from functorial.syntax import Box, Type, as_parse
@@ -158,6 +159,16 @@ def test_tokens_are_aligned_with_their_rows():
     assert tokens.lengths.tolist() == [len(parse.tokens) for parse in PARSES]
     alone = F.read(PARSES[1:2]).tokens
     torch.testing.assert_close(tokens.vectors[tokens.rows == 1], alone.vectors)
+
+
+@pytest.mark.parametrize("parse", PARSES)
+def test_edits_are_read_as_their_parses_are(parse):
+    tokens = range(len(parse.tokens))
+    for groups in [[], *([i] for i in tokens), tokens[1::2], tokens], [[], []]:
+        edits = Edits.of(parse, groups, "")
+        found, expected = F.read_edits(edits), F.read(edits.parses)
+        torch.testing.assert_close(found.features, expected.features)
+        torch.testing.assert_close(found.tokens.vectors, expected.tokens.vectors)
 
 
 def test_weights_survive_a_pickle_and_a_state_dict():
