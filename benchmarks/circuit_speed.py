@@ -1,4 +1,4 @@
-"""Speed of CircuitFunctor on one thread, beside lambeq's torch and JAX models (needs jax)."""
+"""Speed on one thread: circuits beside lambeq's models (needs jax), channels beside PennyLane."""
 
 import random
 from collections.abc import Sequence
@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from common import main, report, throughput, to_lambeq, treebank_diagrams
+from common import labelled, main, report, throughput, to_lambeq, treebank_diagrams
 
-from functorial import CircuitFunctor, Parse
+from functorial import ChannelFunctor, CircuitFunctor, Grammar, Parse
 
 PEER_SENTENCES, JAX_SENTENCES = 64, 16  # JAX compiles each sentence for a second or two
+MIXED_SENTENCES = 8
 
 
 def normalisation(data: Path) -> None:
@@ -28,7 +29,7 @@ def passes(data: Path) -> None:
     report("lambeq NumpyModel with JAX, forward, warm", f"{jitted:.0f}")
     for qubits, layers, ansatz in (
         (1, 1, "iqp"),
-        (1, 1, "ghz"),
+        (1, 1, "ising"),
         (2, 1, "iqp"),
         (1, 3, "iqp"),
         (2, 3, "iqp"),
@@ -48,6 +49,25 @@ def passes(data: Path) -> None:
                 forward = throughput(Q.probabilities, parses, passes=repeats)
             report("  against lambeq's torch model", f"{warm / slow:,.0f}x")
             report("  forward only, against JAX", f"{forward:,.0f} ({forward / jitted:,.0f}x)")
+
+
+def channels(data: Path) -> None:
+    """Sentences a second, on MR. PennyLane runs the same circuits forward only."""
+    parses = list(Grammar.load("english").parse_all(labelled(data / "mr" / "train.tsv")[0]))
+    Q = ChannelFunctor().extend(parses)
+
+    def step(batch: Sequence[Parse]) -> None:
+        Q.zero_grad()
+        Q.probabilities(batch)[:, 0].sum().backward()
+
+    step(parses[:1])
+    ours = throughput(step, parses, passes=3)
+    sample = random.Random(0).sample(parses, MIXED_SENTENCES)
+    nodes = [Q.to_pennylane(parse, "default.mixed") for parse in sample]
+    theirs = throughput(lambda batch: [node() for node in batch], nodes)
+    report("ChannelFunctor, forward and backward", f"{ours:,.0f}")
+    report("default.mixed, forward", f"{theirs:.2f} ({ours / theirs:,.0f}x)")
+    report("  its circuits' qubits", sorted(Q.report(parse).qubits for parse in sample))
 
 
 def lambeq_rates(parses: list[Parse]) -> tuple[float, float]:
@@ -75,4 +95,4 @@ def lambeq_rates(parses: list[Parse]) -> tuple[float, float]:
 
 if __name__ == "__main__":
     torch.set_num_threads(1)
-    main(__doc__, normalisation, passes)
+    main(__doc__, normalisation, passes, channels)

@@ -8,7 +8,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 from unicodedata import category
@@ -83,16 +83,17 @@ RULES: dict[str, Callable[[str, Type], Groups]] = {
 }
 
 
-def rewrite(parse: Any, rules: str | Iterable[str] = tuple(RULES)) -> Parse:
+def rewrite(parse: object, rules: str | Iterable[str] = tuple(RULES)) -> Parse:
     """A parse or diagram with each word rewritten by the first of `RULES` that is chosen and fits.
 
-    The result keeps the tokens and trees of the original.
+    The result keeps the tokens and trees of the original, and its other readings are rewritten too.
 
     >>> p = Parse(["cats", "and", "dogs"], ["n", "n.r n n.l", "n"], [(0, 1), (3, 4)])
     >>> [box.kind for box in rewrite(p, "coordination").boxes]
     ['word', 'spider', 'word']
     """
-    parse, chosen = as_parse(parse), [RULES[name] for name in _names(rules)]
+    parse, names = as_parse(parse), _names(rules)
+    chosen = [RULES[name] for name in names]
     wiring, ends = Wiring(), []
     for box in parse.boxes:
         word = box.name.lower().replace("’", "'")
@@ -103,7 +104,12 @@ def rewrite(parse: Any, rules: str | Iterable[str] = tuple(RULES)) -> Parse:
     analysis = parse.analysis
     if analysis.tokens is None:
         analysis = replace(analysis, tokens=parse.words)
-    return wiring.finish(outputs, parse.cod, inputs, parse.dom).analysed(analysis)
+    result = wiring.finish(outputs, parse.cod, inputs, parse.dom).analysed(analysis)
+    if analysis.others:
+        return result.weighted(
+            analysis.weight, [rewrite(other, names) for other in analysis.others]
+        )
+    return result
 
 
 def _names(rules: str | Iterable[str]) -> list[str]:
@@ -142,8 +148,11 @@ class Rewritten(Grammar):
     ('cat', 'naps')
     """
 
-    def __init__(self, grammar: Any = "english", rules: str | Iterable[str] = tuple(RULES)) -> None:
+    def __init__(
+        self, grammar: object = "english", rules: str | Iterable[str] = tuple(RULES)
+    ) -> None:
         self.grammar, self.rules = as_grammar(grammar), _names(rules)
+        self.language = self.grammar.language
 
     def tokenise(self, text: str) -> list[str]:
         return self.grammar.tokenise(text)
@@ -164,7 +173,7 @@ class Rewritten(Grammar):
         return {"kind": "rewritten", "grammar": self.grammar.describe(), "rules": self.rules}
 
     @classmethod
-    def from_description(cls, data: Any) -> Grammar:
+    def from_description(cls, data: Mapping[str, Any]) -> Grammar:
         return cls(Grammar.from_description(data["grammar"]), data["rules"])
 
     def __repr__(self) -> str:

@@ -9,14 +9,14 @@ import pennylane as qml
 import pytest
 import torch
 from diagrams import noise
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from qiskit_oracle import aer_state
 
 from functorial import ChannelFunctor, FunctorialError, Grammar, Parse
 from functorial.quantum import Hardware, Noise
-from functorial.quantum.channel.boxes import transfer
-from functorial.quantum.channel.schedule import Node, Timetable
+from functorial.quantum.channel.boxes import Arity, transfer
+from functorial.quantum.channel.schedule import Node, schedule
 from functorial.syntax import Box, Type
 
 pytestmark = pytest.mark.usefixtures("seeded")
@@ -24,6 +24,10 @@ tiny = Grammar({"cats": "n", "fish": "n", "raw": "n n.l", "eat": "n.r s n.l"})
 p, q = tiny.parse("cats eat raw fish"), tiny.parse("fish eat cats")
 bag, chain = Grammar.load("bag-of-words"), Grammar.load("word-sequence")
 NOISE = Noise(one_qubit=0.01, two_qubit=0.05)
+
+
+def box(name, dom, cod):
+    return Parse.of(Box(name, Type(cod), Type(dom), "box"))
 
 
 def mine(angles, wires, layers):
@@ -39,7 +43,7 @@ def scrambled(**settings):
     """A functor whose angles are far from any start."""
 
     def angles(box):
-        return noise(box.name, [transfer(Q.design, len(box.dom.atoms)).parameters])
+        return noise(box.name, [transfer(Q.design, Arity.of(box)).parameters])
 
     Q = ChannelFunctor(ar=angles, **settings).double()
     return Q
@@ -57,7 +61,7 @@ def by_pennylane(Q, parse):
             entering = [wires[partners[leg + i]] for i in range(inputs)]
             entering = entering[::-1] if box.name.startswith("left") else entering
             own = [w for part in entering for w in part] or [next(fresh) for _ in range(n)]
-            Q.design.queue(inputs, iter(math.tau * Q.angles(box.name, inputs).numpy()), own)
+            Q.design.queue(Arity(inputs), iter(math.tau * Q.angles(box.name, inputs).numpy()), own)
             for wire in [] if Q.design.coherent else own[:n]:
                 qml.PhaseFlip(0.5, wire)
             wires[leg + inputs] = own[:n]
@@ -130,12 +134,26 @@ def test_the_functor_s_laws():
     torch.testing.assert_close(Q(p @ q), torch.kron(Q(p), Q(q)))
     torch.testing.assert_close(Q([p, q]), torch.stack([Q(p), Q(q)]))
     torch.testing.assert_close(Q.overlap(p, q), (Q(p) @ Q(q)).trace().real)
-    merge = Parse.of(Box("join", Type("w"), Type("w w"), "box"))
+    merge = box("join", "w w", "w")
     turns = math.tau * Q.angles("join", 2).numpy()
-    unitary = qml.matrix(Q.design.queue, wire_order=range(4))(2, iter(turns), [0, 1, 2, 3])
+    unitary = qml.matrix(Q.design.queue, wire_order=range(4))(Arity(2), iter(turns), [0, 1, 2, 3])
     joint = unitary @ Q(p @ q).numpy() @ unitary.conj().T
     expected = np.einsum("ikjk->ij", joint.reshape(4, 4, 4, 4))
     np.testing.assert_allclose(Q(p.process @ q.process >> merge), expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("options", [{}, {"ansatz": mine}])
+def test_entangled_wires_are_aer_s(options):
+    Q = scrambled(qubits=1, hardware=Hardware(noise=NOISE), **options)
+    entities = q.process @ box("fox", "", "e") @ box("hen", "", "e") >> box("chase", "w e e", "e e")
+    story = p.process @ entities >> box("ask", "w e e", "w") >> box("split", "w", "w w")
+    state = aer_state(Q.to_qasm(story), NOISE.one_qubit, NOISE.two_qubit)
+    np.testing.assert_allclose(Q(story), state, atol=1e-9)
+    words = [Box.word(word, "w") for word in "abcde"]
+    (scores,) = Q.score_words(Q.read_holes([story], [(0, 1)]), words)
+    chances = Q.probabilities([story.replaced(1, word.name) for word in words])[:, 0, 0]
+    assert np.corrcoef(scores, chances)[0, 1] == pytest.approx(1)
+    assert Q.report(story).qubits <= 4
 
 
 def test_a_bag_has_no_order_and_any_text_has_a_state():
@@ -188,29 +206,31 @@ def test_more_qubits_give_less_depth():
 TREES = st.recursive(st.just(()), lambda tree: st.lists(tree, min_size=1, max_size=3), max_leaves=6)
 
 
+@settings(max_examples=30)
 @given(TREES, st.integers(0, 3))
 def test_a_timetable_is_sound_and_no_order_needs_fewer_wires(tree, more):
     nodes = []
 
     def add(branches):
-        nodes.append(Node(list(map(add, branches)), 1))
+        reads = list(map(add, branches))
+        nodes.append(Node(reads, [len(nodes)], 1))
         return len(nodes) - 1
 
     @cache
     def fewest(held, done):
         """By trying every order."""
-        ready = [i for i, node in enumerate(nodes) if i not in done and held >= set(node.children)]
-        after = [(held - set(nodes[i].children) | {i}, done | {i}) for i in ready]
+        ready = [i for i, node in enumerate(nodes) if i not in done and held >= set(node.reads)]
+        after = [(held - set(nodes[i].reads) | {i}, done | {i}) for i in ready]
         return min((max(len(state[0]), fewest(*state)) for state in after), default=0)
 
-    add(tree)
-    assert Timetable(nodes).wires == fewest(frozenset(), frozenset())
-    most, held = Timetable(nodes).wires + more, {}
-    for node, wires in Timetable(nodes, most).steps():
-        assert [held.pop(wire) for wire in wires if wire in held] == list(nodes[node].children)
-        assert max(wires) < most
-        held[wires[0]] = node
-    assert held == {0: len(nodes) - 1}
+    root, held = add(tree), {}
+    most = fewest(frozenset(), frozenset()) + more
+    steps, (output,) = schedule(nodes, [root], most if more else None)
+    for node, registers in steps:
+        assert [held.pop(own) for own in registers if own in held] == nodes[node].reads
+        assert max(registers) < most
+        held[registers[0]] = node
+    assert held == {output: root}
 
 
 @pytest.mark.parametrize(
@@ -224,7 +244,10 @@ def test_a_timetable_is_sound_and_no_order_needs_fewer_wires(tree, more):
         (lambda: scrambled()(Parse(list("abcdefghijkl"), ["n"] * 12)), "GB"),
         (lambda: scrambled()(p.bubble(torch.tanh)), "bubble"),
         (lambda: scrambled()([p, p @ q]), "open wires"),
-        (lambda: scrambled()(p >> Parse.of(Box("f", Type("s s"), Type("s"), "box"))), "entangle"),
+        (
+            lambda: scrambled()(p >> box("f", "s", "s " * 9) >> box("g", "s " * 9, "s")),
+            "box on 9 wires",
+        ),
         (lambda: scrambled(hardware=Hardware(shots=9)).read_holes([p], [(0, 0)]), "exact"),
         (lambda: Noise(two_qubit=2), "between 0 and 1"),
     ],

@@ -128,3 +128,15 @@ def test_a_grammar_saved_without_a_rule_stays_without_it():
     saved = Grammar.from_description(Rewritten().describe() | {"rules": rules})
     assert saved.parse("The cat naps.").words == ("cat", "naps", ".")
     assert Rewritten().parse("The cat naps.").words == ("cat", "naps")
+
+
+def test_every_reading_is_rewritten():
+    parse = LEXICON.parse("the cats nap")
+    rewritten = rewrite(parse.weighted(0.75, [LEXICON.parse("the dogs nap").weighted(0.25)]))
+    (other,) = rewritten.analysis.others
+    assert (rewritten.analysis.weight, other.analysis.weight) == (0.75, 0.25)
+    assert other.words == ("dogs", "nap")
+
+
+def test_a_rewritten_grammar_has_its_grammar_s_language():
+    assert Rewritten().language == "en"

@@ -1,11 +1,13 @@
 """The circuits of a channel's words and boxes.
 
-A box takes some wires, the head's first, and keeps that one. A word is a box that takes none.
+A box takes some wires and keeps the first of them: usually one, the head's. A word takes none.
 """
 
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
+from itertools import pairwise, product
 from math import pi, tau
+from typing import NamedTuple
 
 import numpy as np
 import pennylane as qml
@@ -17,15 +19,30 @@ from functorial.quantum.channel.transfer import Transfer
 from functorial.quantum.gates import Angles, Reals, Template, Wires, measurement, native, record
 from functorial.quantum.noise import NOISELESS, Noise
 from functorial.quantum.starts import nearest
+from functorial.syntax import Box
 
 FLAG = 0.6  # radians by which a flag starts turned, since at 0 it would have no gradient
 SHARE = 0.6  # the sine of this is the share of a dependent's signal that its head takes at first
 FLAG_SHARE = 0.3
 
 
+class Arity(NamedTuple):
+    """How many wires enter a box, and how many leave it."""
+
+    inputs: int
+    outputs: int = 1
+
+    @staticmethod
+    def of(box: Box) -> "Arity":
+        return Arity(len(box.dom.atoms), len(box.cod.atoms))
+
+
+WORD = Arity(0)
+
+
 @dataclass(frozen=True)
 class Design:
-    """What decides the circuit of a box, given how many wires enter it."""
+    """What decides the circuit of a box, given its arity."""
 
     qubits: int
     """Of a wire."""
@@ -34,25 +51,31 @@ class Design:
     layers: int
     coherent: bool
 
-    def width(self, inputs: int) -> int:
-        return self.qubits * max(inputs, 1)
+    def width(self, arity: Arity) -> int:
+        return self.qubits * max(arity)
 
-    def queue(self, inputs: int, angles: Angles, wires: Wires) -> None:
+    def queue(self, arity: Arity, angles: Angles, wires: Wires) -> None:
         """Queue a box's gates on the qubits of all its wires."""
-        head, *others = (wires[i : i + self.qubits] for i in range(0, len(wires), self.qubits))
         if self.ansatz is not None:
             self.ansatz(angles, wires, self.layers)
-        elif not others:
-            for wire in head:
-                neutral = pi / 2 if wire == head[-1] else FLAG
-                qml.RY(next(angles) + (0 if inputs else neutral), wire)
-            entangle(angles, head, self.layers - 1)
-        else:
-            for dependent in others:
-                for layer in range(self.layers):
-                    self._join(angles, head, dependent, last=layer == self.layers - 1)
+            return
+        registers = [wires[i : i + self.qubits] for i in range(0, len(wires), self.qubits)]
+        for fresh in registers[arity.inputs :]:
+            self._rotate(angles, fresh, [FLAG] * (self.qubits - 1) + [pi / 2])
+        if arity == (1, 1):
+            self._rotate(angles, wires, [0.0] * self.qubits)
+        kept, lost = registers[: arity.outputs], registers[arity.outputs :]
+        for _ in range(self.layers):
+            for head, dependent in [*product(kept, lost), *pairwise(kept)]:
+                reused = self.layers > 1 or len(kept) > 1
+                self._join(angles, head, dependent, reused)
 
-    def _join(self, angles: Angles, head: Wires, dependent: Wires, last: bool) -> None:
+    def _rotate(self, angles: Angles, register: Wires, offsets: list[float]) -> None:
+        for wire, offset in zip(register, offsets, strict=True):
+            qml.RY(next(angles) + offset, wire)
+        entangle(angles, register, self.layers - 1)
+
+    def _join(self, angles: Angles, head: Wires, dependent: Wires, reused: bool) -> None:
         """A wire's last qubit is its *value*, whose signal is a small turn away from |+⟩, and the
         others are *flags*. Each side's flags flip the other's value, which mutes or negates its
         signal. Then a beam splitter adds a share of each dependent qubit to the head's."""
@@ -72,38 +95,38 @@ class Design:
             qml.RY(next(angles) + share, lost)
             qml.CNOT([kept, lost])
             qml.RY(next(angles) - pi / 2 + vacuum, kept)
-            if not last:
+            if reused:
                 qml.RY(vacuum, lost)
 
-    def operations(self, inputs: int, turns: list[float], wires: Wires) -> list[Operator]:
+    def operations(self, arity: Arity, turns: list[float], wires: Wires) -> list[Operator]:
         """A box's native gates at these angles and, if it is dephased, its measurements."""
-        gates = record(partial(self.queue, inputs, wires=wires), (tau * turn for turn in turns))
-        dephased = [] if self.coherent else wires[: self.qubits]
+        gates = record(partial(self.queue, arity, wires=wires), (tau * turn for turn in turns))
+        dephased = [] if self.coherent else wires[: arity.outputs * self.qubits]
         return native(gates) + [measurement(wire, reset=False) for wire in dephased]
 
 
 @lru_cache(maxsize=256)
-def template(design: Design, inputs: int) -> Template:
+def template(design: Design, arity: Arity) -> Template:
     """A box's circuit on the qubits 0, 1, 2 and so on."""
-    return partial(design.queue, inputs, wires=list(range(design.width(inputs))))
+    return partial(design.queue, arity, wires=list(range(design.width(arity))))
 
 
 @lru_cache(maxsize=64)
-def transfer(design: Design, inputs: int, noise: Noise = NOISELESS) -> Transfer:
+def transfer(design: Design, arity: Arity, noise: Noise = NOISELESS) -> Transfer:
     """A box's channel, before any dephasing."""
-    qubits = design.qubits
-    return Transfer(template(design, inputs), design.width(inputs), inputs * qubits, qubits, noise)
+    inputs, outputs = (wires * design.qubits for wires in arity)
+    return Transfer(template(design, arity), design.width(arity), inputs, outputs, noise)
 
 
 @lru_cache(maxsize=256)
-def first_angles(design: Design, inputs: int) -> Reals:
+def first_angles(design: Design, arity: Arity) -> Reals:
     """Where a box starts, in radians: as near as its ansatz comes to the beam splitters."""
-    own = transfer(design, inputs)
+    own = transfer(design, arity)
     if design.ansatz is None or not own.parameters:
         return np.zeros(own.parameters)
     usual = replace(design, ansatz=None, layers=1)
-    typical = _typical_inputs(transfer(usual, 0), inputs)
-    splitters = transfer(usual, inputs)
+    typical = _typical_inputs(transfer(usual, WORD), arity.inputs)
+    splitters = transfer(usual, arity)
     wanted = typical @ splitters(typical.new_zeros(1, splitters.parameters))
 
     def errors(radians: Reals) -> Reals:

@@ -1,7 +1,7 @@
 """A process as one circuit, whose qubits are reset and used again."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import lru_cache
 
 import pennylane as qml
 from pennylane.operation import Operator
@@ -9,8 +9,8 @@ from torch import Tensor
 
 from functorial.errors import FunctorialError, check_count
 from functorial.process import Graph, Schedule
-from functorial.quantum.channel.boxes import Design, transfer
-from functorial.quantum.channel.schedule import Node, Timetable
+from functorial.quantum.channel.boxes import Arity, Design, transfer
+from functorial.quantum.channel.schedule import Node, schedule
 from functorial.quantum.circuit import Circuit, depth
 from functorial.quantum.gates import Wires, measurement
 from functorial.syntax import Box, Parse
@@ -18,50 +18,54 @@ from functorial.syntax.process import WIRE
 
 
 def scheduled(
-    trees: Parse,
+    process: Parse,
     design: Design,
     angles_of: Callable[[Sequence[Box]], Sequence[Tensor]],
     max_qubits: int | None,
 ) -> Circuit:
-    """The circuit of `as_trees`' result, on the fewest qubits or else with the least depth."""
-    boxes, nodes = _nodes(Graph.of([trees]), design)
+    """The circuit of `runnable`'s result, on the fewest qubits or else with the least depth."""
+    graph = Graph.of([process])
+    boxes, nodes = _nodes(graph, design)
     most = None if max_qubits is None else check_count("max_qubits", max_qubits) // design.qubits
-    table = Timetable(nodes, most)
-    if most is not None and most < table.fewest:
+    steps, outputs = schedule(nodes, graph.outputs.tolist(), most)
+    width = 1 + max((register for _, own in steps for register in own), default=-1)
+    if most is not None and width > most:
         raise FunctorialError(
-            f"{trees!r} needs {table.fewest * design.qubits} qubits, but max_qubits is {max_qubits}"
+            f"{process!r} needs {width * design.qubits} qubits, but max_qubits is {max_qubits}"
         )
-    angles, operations, used = angles_of(boxes), [], set()
-    for node, wires in table.steps()[:-1]:  # the root only gathers the outputs
-        qubits = [wire * design.qubits + i for wire in wires for i in range(design.qubits)]
-        inputs = len(nodes[node].children)
-        if not inputs and wires[0] in used:
-            operations += [measurement(qubit, reset=True) for qubit in qubits]
-        used.update(wires)
-        operations += design.operations(inputs, angles[node].tolist(), qubits)
-    outputs = list(range(len(trees.cod.atoms) * design.qubits))
-    return Circuit(trees, operations, table.wires * design.qubits, outputs)
+
+    def qubits(registers: Sequence[int]) -> list[int]:
+        return [own * design.qubits + i for own in registers for i in range(design.qubits)]
+
+    angles, operations, used = angles_of(boxes), [], set[int]()
+    for node, registers in steps:
+        arity = Arity.of(boxes[node])
+        reused = [own for own in registers[arity.inputs :] if own in used]
+        operations += [measurement(qubit, reset=True) for qubit in qubits(reused)]
+        operations += design.operations(arity, angles[node].tolist(), qubits(registers))
+        used.update(registers)
+    return Circuit(process, operations, width * design.qubits, qubits(outputs))
 
 
 def _nodes(graph: Graph, design: Design) -> tuple[list[Box], list[Node]]:
-    """The words and boxes, each after those that feed it; and their nodes, and then a root."""
-
-    @cache
-    def duration(inputs: int) -> int:
-        turns, qubits = [0.1] * transfer(design, inputs).parameters, range(design.width(inputs))
-        return depth(design.operations(inputs, turns, list(qubits))) + (not inputs)
-
+    """The words and the boxes that have outputs, each after those that feed it."""
     boxes = [Box.word(word, WIRE) for word in graph.words]
-    nodes = [Node([], duration(0))] * len(boxes)
-    maker = {wire: wire for wire in range(len(boxes))}
+    nodes = [Node([], [wire], _duration(design, Arity(0))) for wire in range(len(boxes))]
     for level in Schedule(graph).levels:
         if level.box.cod:
-            reads = level.reads.reshape(len(level.nodes), len(level.box.dom.atoms)).tolist()
-            for label, read, wire in zip(level.labels, reads, level.writes.tolist(), strict=True):
-                maker[wire] = len(nodes)
-                boxes.append(graph.boxes[label])
-                nodes.append(Node([maker[own] for own in read], duration(len(read))))
-    return boxes, [*nodes, Node([maker[wire] for wire in graph.outputs.tolist()], 0)]
+            arity, count = Arity.of(level.box), len(level.nodes)
+            reads = level.reads.reshape(count, arity.inputs).tolist()
+            writes = level.writes.reshape(count, arity.outputs).tolist()
+            boxes += [graph.boxes[label] for label in level.labels]
+            nodes += map(Node, reads, writes, [_duration(design, arity)] * count)
+    return boxes, nodes
+
+
+@lru_cache(maxsize=256)
+def _duration(design: Design, arity: Arity) -> int:
+    """The depth of a box's circuit, with the reset before a word."""
+    turns, qubits = [0.1] * transfer(design, arity).parameters, range(design.width(arity))
+    return depth(design.operations(arity, turns, list(qubits))) + (arity.inputs == 0)
 
 
 def bell_measurement(these: Wires, those: Wires) -> list[Operator]:

@@ -3,41 +3,36 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
 import pennylane as qml
 import torch
 from pennylane.devices import Device
 from torch import Tensor
 
-from functorial.core import Hints, Meanings, Recipe, ragged
+from functorial.core import Hints, Meanings, Recipe
 from functorial.core.diagrams import Diagram, Diagrams
 from functorial.core.functor import as_batch, entry
 from functorial.core.given import ByHand
 from functorial.core.holes import Holes
-from functorial.core.memory import shortfall
 from functorial.core.settings import refuse_unused
 from functorial.core.vectors import Source, as_setting
 from functorial.errors import FunctorialError, check_choice, check_count
-from functorial.process import Graph
-from functorial.quantum.angles import GivenAngles
 from functorial.quantum.ansatze import LAMBEQ, Ansatz
 from functorial.quantum.base import EXACT, QuantumFunctor
-from functorial.quantum.channel.angles import ChannelAngles
-from functorial.quantum.channel.boxes import Design, template, transfer
+from functorial.quantum.channel.angles import AnglesByHand, LearntAngles
+from functorial.quantum.channel.boxes import Arity, Design, template
 from functorial.quantum.channel.export import bell_measurement, scheduled
 from functorial.quantum.channel.meanings import Samples, States
-from functorial.quantum.channel.simulation import Run
-from functorial.quantum.channel.trees import as_trees, is_plain
+from functorial.quantum.channel.runnable import JOIN, runnable
+from functorial.quantum.channel.simulator import Simulator, by_arity, check_boxes_fit, graph_of
 from functorial.quantum.circuit import Circuit, Report
 from functorial.quantum.hardware import Hardware
 from functorial.quantum.noise import Noise
-from functorial.quantum.pauli import ZERO, density_matrices, power
+from functorial.quantum.pauli import density_matrices
 from functorial.quantum.shifts import Rule, shift_rules
 from functorial.saved import saved
 from functorial.syntax import HOLE, Box, Parse, Type, as_parse
-from functorial.syntax.process import WIRE, word_numbers
+from functorial.syntax.process import WIRE
 
-COPIES_KEPT = 8  # of each box's matrix, on the way to it and for its gradient
 HOLE_SHARPNESS = 12.0
 
 
@@ -69,7 +64,7 @@ class ChannelFunctor(QuantumFunctor):
         texts=Recipe(epochs=6, anneal=True),
         typed_holes=False,
     )
-    source: ChannelAngles | GivenAngles
+    source: LearntAngles | AnglesByHand
 
     def __init__(
         self,
@@ -88,18 +83,15 @@ class ChannelFunctor(QuantumFunctor):
         self.qubits, layers = check_count("qubits", qubits), check_count("layers", layers)
         function = ansatz if callable(ansatz) else LAMBEQ.get(ansatz)
         self.design = Design(self.qubits, function, layers, coherent)
-        one_box = COPIES_KEPT * self._entries_of(3)
-        _check_fits(f"a box on wires of {qubits} qubits", one_box, torch.empty(0))
-        source: ChannelAngles | GivenAngles
+        check_boxes_fit([JOIN], self.qubits, torch.empty(0))
+        source: LearntAngles | AnglesByHand
         if ar is None:
             vectors = as_setting(vectors)
-            source = ChannelAngles(self.design, vectors)
+            source = LearntAngles(self.design, vectors)
         else:
             if vectors is not None:
                 refuse_unused(ChannelFunctor, "beside an ar", vectors=vectors)
-            source = GivenAngles(ar)
-            if source.has_circuits:
-                raise FunctorialError("ar holds a channel's angles; give its gates as the ansatz")
+            source = AnglesByHand(self.design, ar)
             ar = source.source
         super().__init__(
             qubits=self.qubits,
@@ -111,16 +103,17 @@ class ChannelFunctor(QuantumFunctor):
             hardware=hardware,
         )
         self.source, self.hardware = source, hardware
-        if isinstance(source, GivenAngles):
+        if isinstance(source, AnglesByHand):
             self.to(source._like)
 
     def _entries(self, parses: Sequence[Parse]) -> set[Box]:
-        graph = self._graph(parses)
+        graph = graph_of(parses)
+        check_boxes_fit(graph.boxes, self.qubits, self._like, together=False)
         words = {Box.word(word, WIRE) for word in set(graph.words) - {HOLE}}
         return words | {entry(box) for box in graph.boxes if box.cod}
 
     def grow(self, boxes: Sequence[Box]) -> None:
-        if isinstance(self.source, ChannelAngles):
+        if isinstance(self.source, LearntAngles):
             self.source.grow(boxes)
 
     def forward(self, diagrams: Diagrams) -> Tensor:
@@ -128,7 +121,7 @@ class ChannelFunctor(QuantumFunctor):
         parses, single = as_batch(diagrams)
         if not parses:
             return self._like.new_zeros(0)
-        states = self._states(self._outputs(parses))
+        states = self._states(parses)
         matrices = density_matrices(states.coordinates, states.qubits)
         return matrices[0] if single else matrices
 
@@ -155,40 +148,34 @@ class ChannelFunctor(QuantumFunctor):
 
     def read(self, parses: Sequence[Parse]) -> Meanings:
         if self.is_exact:
-            return self._states(self._outputs(parses))
+            return self._states(parses)
         self._check_runnable(parses)
         return Samples(self, parses)
 
     def read_holes(self, parses: Sequence[Parse], holes: Holes) -> Tensor:
         """[holes, size]: the observable on each hole's wire that gives the outputs all zeros."""
         self.check_fills()
-        if not all(map(is_plain, parses)):  # in a bag, a word's name would decide its place
-            parses = [parses[row].replaced(position, HOLE) for row, position in holes]
-            holes = [(row, position) for row, (_, position) in enumerate(holes)]
-        run = self._run(parses)
-        starts, numbers = ragged.starts(run.graph.word_counts), list(map(word_numbers, parses))
-        words = [starts[row] + numbers[row][position] for row, position in holes]
-        contexts = run.contexts(self._like.new_tensor(power(ZERO, self.qubits)))
-        return contexts[torch.as_tensor(np.array(words, np.int64), device=self.device)]
+        self._check_runnable(parses)
+        return self._simulator().contexts(parses, holes)
 
     def score_words(self, contexts: Tensor, words: Sequence[Box]) -> Tensor:
         """[holes, words]: scores in the order of each word's chance of giving all zeros."""
-        return HOLE_SHARPNESS * contexts @ self._word_states([word.name for word in words]).T
+        states = self._simulator().word_states([word.name for word in words])
+        return HOLE_SHARPNESS * contexts @ states.T
 
-    def angles(self, name: str, inputs: int = 0) -> Tensor:
+    def angles(self, name: str, inputs: int = 0, outputs: int = 1) -> Tensor:
         """The angles in full turns of a word, or of a box such as "left nsubj" with 2 inputs."""
-        return self.box_angles([entry(Box(name, WIRE, Type("w " * inputs)))])[0]
+        return self.box_angles([entry(Box(name, Type("w " * outputs), Type("w " * inputs)))])[0]
 
     def box_angles(self, boxes: Sequence[Box]) -> Sequence[Tensor]:
         found: dict[Box, Tensor] = {}
-        for dom in {box.dom for box in boxes}:
-            alike = list(dict.fromkeys(box for box in boxes if box.dom == dom))
-            found.update(zip(alike, self._angles(alike), strict=True))
+        for alike in by_arity(dict.fromkeys(boxes)):
+            found.update(zip(alike, self.source.of_boxes(alike), strict=True))
         return [found[box] for box in boxes]
 
     def box_rules(self, box: Box) -> list[Rule]:
-        inputs = len(box.dom.atoms)
-        return shift_rules(template(self.design, inputs), self.design.width(inputs))
+        arity = Arity.of(box)
+        return shift_rules(template(self.design, arity), self.design.width(arity))
 
     def circuit(self, diagram: Diagram, max_qubits: int | None = None) -> Circuit:
         """The diagram as one circuit with resets, at the present angles. It draws itself.
@@ -197,13 +184,15 @@ class ChannelFunctor(QuantumFunctor):
         """
         parse = as_parse(diagram)
         self._check_runnable([parse])
+        process = runnable(parse)
+        check_boxes_fit(process.boxes, self.qubits, self._like, together=False)
         with torch.no_grad():
-            return scheduled(as_trees(parse), self.design, self.box_angles, max_qubits)
+            return scheduled(process, self.design, self.box_angles, max_qubits)
 
     def swap_test(self, this: Diagram, that: Diagram, max_qubits: int | None = None) -> Circuit:
         """The circuit behind `overlap`. Its outputs are two halves, and the overlap is the mean of
         -1 to the number of places where both give 1."""
-        first, second = as_trees(as_parse(this)), as_trees(as_parse(that))
+        first, second = runnable(as_parse(this)), runnable(as_parse(that))
         if first.cod != second.cod:
             raise FunctorialError("a swap test needs two diagrams with as many open wires")
         return self._swap_test(first @ second, max_qubits)
@@ -243,77 +232,18 @@ class ChannelFunctor(QuantumFunctor):
         return (self.hardware or EXACT).errors
 
     def _chances(self, parses: Sequence[Parse]) -> Tensor:
-        return self._states(self._outputs(parses)).features
+        return self._states(parses).features
 
     def _check_runnable(self, parses: Sequence[Parse]) -> None:
         for parse in parses:
             if parse.dom:
                 raise FunctorialError(f"{parse!r} has inputs, so it cannot be run alone")
-        if isinstance(self.source, ChannelAngles):
+        if isinstance(self.source, LearntAngles):
             self.source.words.check_language(parses)
 
-    def _outputs(self, parses: Sequence[Parse]) -> Tensor:
-        """[rows, wires, size]: the Pauli coordinates of each open wire."""
-        run = self._run(parses)
-        counts = set(run.graph.output_counts.tolist())
-        if len(counts) > 1:
-            raise FunctorialError(f"the diagrams of a batch have {sorted(counts)} open wires")
-        return run.states[run.graph.outputs].view(len(parses), counts.pop(), run.size)
+    def _simulator(self) -> Simulator:
+        return Simulator(self.design, self.source, self._noise, self._like)
 
-    def _states(self, outputs: Tensor) -> States:
-        """The joint states of those wires, which are independent."""
-        rows, wires, _ = outputs.shape
-        _check_fits(f"a state of {wires} wires", 4 * rows * self._entries_of(wires), self._like)
-        joint = outputs.new_ones(rows, 1)
-        for wire in outputs.unbind(dim=1):
-            joint = (joint[:, :, None] * wire[:, None]).flatten(1)
-        return States(joint, self._noise)
-
-    def _graph(self, parses: Sequence[Parse]) -> Graph:
-        graph = Graph.of(parses if all(map(is_plain, parses)) else list(map(as_trees, parses)))
-        widest = max((len(box.legs) for box in graph.boxes), default=1)
-        _check_fits(f"a box of {widest} wires", COPIES_KEPT * self._entries_of(widest), self._like)
-        return graph
-
-    def _run(self, parses: Sequence[Parse]) -> Run:
+    def _states(self, parses: Sequence[Parse]) -> States:
         self._check_runnable(parses)
-        graph = self._graph(parses)
-        numbers = sum(COPIES_KEPT * self._entries_of(len(box.legs)) for box in graph.boxes)
-        numbers += 2 * len(graph.reads) * self._entries_of(2)
-        _check_fits(f"a batch of {len(graph.words):,} words", numbers, self._like)
-        return Run(graph, self._word_states(graph.words), self._matrices)
-
-    def _entries_of(self, wires: int) -> float:
-        """The number of Pauli coordinates of so many wires."""
-        return 4.0 ** min(wires * self.qubits, 64)
-
-    def _word_states(self, words: Sequence[str]) -> Tensor:
-        if isinstance(self.source, ChannelAngles):
-            return self._channels(0, self.source.of_words(words))[:, 0]
-        return self._channels(0, self._angles([Box.word(word, WIRE) for word in words]))[:, 0]
-
-    def _matrices(self, boxes: Sequence[Box]) -> Tensor:
-        return self._channels(len(boxes[0].dom.atoms), self._angles(boxes))
-
-    def _channels(self, inputs: int, angles: Tensor) -> Tensor:
-        matrices = transfer(self.design, inputs, replace(self._noise, readout=0.0))(angles)
-        if self.design.coherent:
-            return matrices
-        return matrices * matrices.new_tensor(power(ZERO, self.qubits))  # only I and Z are left
-
-    def _angles(self, boxes: Sequence[Box]) -> Tensor:
-        """[boxes, parameters], for boxes with the same inputs."""
-        inputs = len(boxes[0].dom.atoms) if boxes else 0
-        if isinstance(self.source, ChannelAngles):
-            names = [box.name for box in boxes]
-            return self.source.of_boxes(boxes) if inputs else self.source.of_words(names)
-        count = transfer(self.design, inputs).parameters
-        flat = self.source.of(boxes, [count] * len(boxes))
-        if not isinstance(flat, Tensor):
-            raise FunctorialError("a channel's angles are numbers, not symbols")
-        return flat.to(self.dtype).view(len(boxes), count)
-
-
-def _check_fits(what: str, numbers: float, like: Tensor) -> None:
-    if problem := shortfall(numbers, like.element_size(), like.device):
-        raise FunctorialError(f"{what} {problem}; use fewer qubits, or smaller batches")
+        return States(self._simulator().coordinates(parses), self._noise)

@@ -16,8 +16,8 @@ from torch.nn.functional import normalize
 from functorial.core.meanings import Meanings
 from functorial.quantum.base import EXACT
 from functorial.quantum.channel.export import bell_measurement
+from functorial.quantum.channel.runnable import runnable
 from functorial.quantum.channel.transfer import Transfer
-from functorial.quantum.channel.trees import as_trees
 from functorial.quantum.gates import Angles, Reals
 from functorial.quantum.noise import Noise
 from functorial.quantum.pauli import chances, each_qubit
@@ -64,11 +64,11 @@ class Samples(Meanings):
     """Sentences that are run on hardware when something of them is asked for."""
 
     def __init__(self, functor: ChannelFunctor, parses: Sequence[Parse]) -> None:
-        self.functor, self.trees = functor, list(map(as_trees, parses))
+        self.functor, self.processes = functor, list(map(runnable, parses))
 
     @cached_property
     def features(self) -> Tensor:  # type: ignore[override]
-        return self.functor._measured(self.trees)
+        return self.functor._measured(self.processes)
 
     @property
     def chances(self) -> Tensor:  # type: ignore[override]
@@ -76,7 +76,9 @@ class Samples(Meanings):
 
     def overlap(self, other: Meanings) -> Tensor:
         assert isinstance(other, Samples)
-        pairs = [these @ those for these, those in zip(self.trees, other.trees, strict=True)]
+        pairs = [
+            these @ those for these, those in zip(self.processes, other.processes, strict=True)
+        ]
         tests = _SwapTests(self.functor)
         even = differentiable(self.functor._like.new_tensor(tests.measure(pairs)), tests, pairs)
         return 2 * even[:, 0] - 1
@@ -102,8 +104,9 @@ class _SwapTests:
         """[pairs, 1]: the share of the shots in which an even number of pairs both give 1."""
         functor, hardware = self.functor, self.functor.hardware or EXACT
         if functor._simulates:
-            halves = functor._outputs(pairs).chunk(2, dim=1)
-            these, those = (functor._states(half) for half in halves)
+            both = functor._states(pairs)
+            joint = both.coordinates.unflatten(1, (2**both.qubits, -1))
+            these, those = States(joint[:, :, 0], both.noise), States(joint[:, 0], both.noise)
             even = (1 + these.overlap(those).cpu().double().numpy()[:, None]) / 2
             return hardware.sample(even.clip(0, 1))
         outcomes = np.arange(2 ** (len(pairs[0].cod.atoms) * functor.qubits // 2))

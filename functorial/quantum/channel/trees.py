@@ -1,64 +1,101 @@
-"""Processes in the form that channels can take: trees, with no spider to copy or compare."""
+"""Running a batch of trees on density matrices, in Pauli coordinates.
 
-from collections.abc import Sequence
+The branches of a tree are independent until they meet, so each wire has a small state of its own.
+"""
 
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import embedding_bag, normalize
+
+from functorial.core.memory import shortfall
+from functorial.core.plan import Ints
 from functorial.errors import FunctorialError
-from functorial.syntax import Box, Parse, Type
-from functorial.syntax.box import BLANK, MERGE
-from functorial.syntax.process import WIRE, has_dependencies
-from functorial.syntax.wiring import Wiring
-
-JOIN = Box(MERGE, WIRE, WIRE @ WIRE, "box")
-NOTHING = Box(BLANK, WIRE, kind="box")
-DISCARD = Box.spider(WIRE.atoms, ())
+from functorial.process import Graph, Level, Schedule
+from functorial.syntax import Box
 
 
-def is_plain(parse: Parse) -> bool:
-    """Whether its process is the tree of its dependencies, so that `as_trees` changes nothing."""
-    return has_dependencies(parse) and bool(parse.tokens)
+class Trees:
+    """The upward pass over a graph whose boxes each have one output, or discard their input.
 
-
-def as_trees(parse: Parse) -> Parse:
-    """The process of a parse, in which every box has one output or is a `DISCARD`.
-
-    A spider joins its inputs in pairs, in the order of their names, so that a bag of words stays
-    a bag. No state can be copied, so its first output has the result and the others `NOTHING`.
-
-    >>> from functorial import Grammar
-    >>> [box.name for box in as_trees(Grammar.load("bag-of-words").parse("so very good")).boxes]
-    ['so', 'very', 'good', '<merge>', '<merge>']
+    ``words`` are the [words, size] states of its words, and ``matrices`` gives the
+    [boxes, size^inputs, size] channels of boxes of one arity.
     """
-    process = parse.process
-    names = [box.name.lower() for box in process.boxes for _ in box.legs]
-    partners, wiring = process.partners, Wiring()
-    ends: list[int] = []  # the new end of each leg
-    for box in process.boxes:
-        inputs, outputs = len(box.dom.atoms), len(box.cod.atoms)
-        if box.kind == "spider" or not outputs:
-            sources = [
-                names[partners.get(leg, leg)] for leg in range(len(ends), len(ends) + inputs)
-            ]
-            ends += _add_spider(wiring, sources, outputs)
-        elif outputs == 1:
-            ends += wiring.add(box._replace(dom=Type("w " * inputs), cod=WIRE))
-        else:
-            raise FunctorialError(
-                f"{box} would entangle its {outputs} outputs, and channels are simulated a wire "
-                "at a time; a story's wires need a NeuralFunctor"
-            )
-    wiring.join((ends[i] for i, _ in process.cups), (ends[j] for _, j in process.cups))
-    tops, bottoms = ([ends[leg] for leg in legs] for legs in (process.inputs, process.outputs))
-    return wiring.finish(bottoms, Type("w " * len(bottoms)), tops, Type("w " * len(tops)))
+
+    def __init__(
+        self, graph: Graph, words: Tensor, matrices: Callable[[Sequence[Box]], Tensor]
+    ) -> None:
+        self.graph, self.schedule, self.size = graph, Schedule(graph), words.shape[1]
+        groups: dict[int, list[int]] = {}
+        for label, box in enumerate(graph.boxes):
+            if box.cod:
+                groups.setdefault(len(box.dom.atoms), []).append(label)
+        self._places = np.zeros(len(graph.boxes), np.int64)  # of each box within its group
+        self._matrices: dict[int, Tensor] = {}
+        for inputs, labels in groups.items():
+            self._places[labels] = np.arange(len(labels))
+            self._matrices[inputs] = matrices([graph.boxes[label] for label in labels]).contiguous()
+        self.states = self.schedule.upward(words, self._up)
+
+    def _up(self, level: Level, states: Tensor) -> Tensor:
+        if not level.box.cod:
+            return states[:0]
+        inputs, places = len(level.box.dom.atoms), self._places[level.labels]
+        if not inputs:
+            return self._matrices[0][torch.as_tensor(places, device=states.device), 0]
+        first, *others = states.view(len(places), inputs, self.size).unbind(dim=1)
+        result = _times_own(first, self._matrices[inputs], places)
+        for other in others:
+            result = (other[:, :, None] * result.view(len(places), self.size, -1)).sum(dim=1)
+        return result
+
+    def contexts(self, observable: Tensor) -> Tensor:
+        """[words, size]: what measuring this on every output measures on each word's wire.
+
+        Only its `direction` is given, since far from the output little but the identity is left.
+        """
+        top = observable.expand(len(self.graph.outputs), -1)
+        contexts = self.schedule.downward(self.states, direction(top), self._down)
+        return contexts[np.arange(len(self.graph.words))]
+
+    @cached_property
+    def _adjoints(self) -> dict[int, Tensor]:
+        return {inputs: own.mT.contiguous() for inputs, own in self._matrices.items()}
+
+    def _down(self, level: Level, states: Tensor, contexts: Tensor) -> Tensor:
+        inputs, places = len(level.box.dom.atoms), self._places[level.labels]
+        if not inputs or not level.box.cod:
+            return torch.zeros_like(states)
+        joint = _times_own(contexts, self._adjoints[inputs], places)
+        given = states.view(len(places), inputs, self.size).unbind(dim=1)
+        results = []
+        for hole in range(inputs):
+            rest = joint.view(len(places), *[self.size] * inputs).movedim(1 + hole, -1)
+            for other in given[:hole] + given[hole + 1 :]:
+                rest = (other[:, :, None] * rest.reshape(len(places), self.size, -1)).sum(dim=1)
+            results.append(rest)
+        return direction(torch.stack(results, dim=1).view(-1, self.size))
 
 
-def _add_spider(wiring: Wiring, sources: Sequence[str], outputs: int) -> list[int]:
-    """Add what stands for a spider, and return the ends of its inputs and then its outputs."""
-    wires = [wiring.wire(WIRE.atoms[0]) for _ in sources]
-    level = [wires[i][1] for i in sorted(range(len(wires)), key=sources.__getitem__)]
-    while len(level) > 1:
-        pairs = zip(level[::2], level[1::2], strict=False)
-        level = [wiring.add(JOIN, pair)[0] for pair in pairs] + level[len(level) // 2 * 2 :]
-    if level and not outputs:
-        wiring.add(DISCARD, [level.pop()])
-    level += [wiring.add(NOTHING)[0] for _ in range(outputs - len(level))]
-    return [top for top, _ in wires] + level
+def _times_own(vectors: Tensor, tensors: Tensor, places: Ints) -> Tensor:
+    """Each of [rows, size] vectors times the first axis of the tensor at its place.
+
+    As a weighted sum of rows, this needs no copy of a tensor for each vector.
+    """
+    size = vectors.shape[1]
+    rows = torch.as_tensor(places[:, None] * size + np.arange(size), device=vectors.device)
+    table = tensors.view(len(tensors) * size, -1)
+    return embedding_bag(rows, table, per_sample_weights=vectors.contiguous(), mode="sum")
+
+
+def direction(observables: Tensor) -> Tensor:
+    """Each at unit length, without its part along the identity, which no state can change."""
+    return torch.nn.functional.pad(normalize(observables[:, 1:], eps=1e-6), (1, 0))
+
+
+def check_fits(what: str, numbers: float, like: Tensor) -> None:
+    if problem := shortfall(numbers, like.element_size(), like.device):
+        raise FunctorialError(f"{what} {problem}; use fewer qubits, or smaller batches")

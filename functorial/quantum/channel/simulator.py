@@ -1,0 +1,121 @@
+"""Exact simulation: from parses, through their boxes' channels, to Pauli coordinates."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from functorial.core import ragged
+from functorial.core.holes import Holes
+from functorial.errors import FunctorialError
+from functorial.process import Graph
+from functorial.quantum.channel.angles import AnglesByHand, LearntAngles
+from functorial.quantum.channel.boxes import WORD, Arity, Design, transfer
+from functorial.quantum.channel.joint import Network
+from functorial.quantum.channel.runnable import is_plain, runnable
+from functorial.quantum.channel.trees import Trees, check_fits, direction
+from functorial.quantum.noise import Noise
+from functorial.quantum.pauli import ZERO, power
+from functorial.syntax import HOLE, Box, Parse
+from functorial.syntax.process import word_numbers
+
+COPIES_KEPT = 8  # of each box's matrix, on the way to it and for its gradient
+
+
+@dataclass(frozen=True)
+class Simulator:
+    """Computes in the precision and on the device of ``like``."""
+
+    design: Design
+    angles: LearntAngles | AnglesByHand
+    noise: Noise
+    like: Tensor
+
+    def coordinates(self, parses: Sequence[Parse]) -> Tensor:
+        """[rows, size^wires]: the joint state of each parse's open wires."""
+        graph = graph_of(parses)
+        wires, *others = sorted(set(graph.output_counts.tolist()))
+        if others:
+            raise FunctorialError(f"the diagrams of a batch have {[wires, *others]} open wires")
+        numbers = 4 * len(parses) * _size(wires, self.design.qubits)
+        check_fits(f"a state of {wires} wires", numbers, self.like)
+        if _entangles(graph):
+            return torch.stack([self._network(parse).state() for parse in parses])
+        trees, joint = self._trees(graph), self.like.new_ones(len(parses), 1)
+        for wire in trees.states[graph.outputs].view(len(parses), wires, trees.size).unbind(dim=1):
+            joint = (joint[:, :, None] * wire[:, None]).flatten(1)
+        return joint
+
+    def contexts(self, parses: Sequence[Parse], holes: Holes) -> Tensor:
+        """[holes, size]: the `direction` of the observable that gives the outputs all zeros."""
+        if not all(map(is_plain, parses)):  # in a bag, a word's name would decide its place
+            parses = [parses[row].replaced(position, HOLE) for row, position in holes]
+            holes = [(row, position) for row, (_, position) in enumerate(holes)]
+        graph, numbers = graph_of(parses), list(map(word_numbers, parses))
+        places = [(row, numbers[row][position]) for row, position in holes]
+        zeros = self.like.new_tensor(power(ZERO, self.design.qubits))
+        if _entangles(graph):
+            found = [self._network(parses[row]).context(word, zeros) for row, word in places]
+            return direction(torch.stack(found))
+        starts = ragged.starts(graph.word_counts)
+        words = np.array([starts[row] + word for row, word in places], np.int64)
+        return self._trees(graph).contexts(zeros)[torch.as_tensor(words, device=zeros.device)]
+
+    def word_states(self, words: Sequence[str]) -> Tensor:
+        """[words, size]"""
+        return self._channels(WORD, self.angles.of_words(words))[:, 0]
+
+    def _trees(self, graph: Graph) -> Trees:
+        check_boxes_fit(graph.boxes, self.design.qubits, self.like)
+        numbers = 2 * len(graph.reads) * _size(2, self.design.qubits)
+        check_fits(f"a batch of {len(graph.words):,} words", numbers, self.like)
+        return Trees(graph, self.word_states(graph.words), self._matrices)
+
+    def _network(self, parse: Parse) -> Network:
+        graph = graph_of([parse])
+        check_boxes_fit(graph.boxes, self.design.qubits, self.like)
+        matrices: dict[Box, Tensor] = {}
+        for alike in by_arity(box for box in graph.boxes if box.cod):
+            matrices.update(zip(alike, self._matrices(alike), strict=True))
+        return Network(graph, self.word_states(graph.words), list(map(matrices.get, graph.boxes)))
+
+    def _matrices(self, boxes: Sequence[Box]) -> Tensor:
+        return self._channels(Arity.of(boxes[0]), self.angles.of_boxes(boxes))
+
+    def _channels(self, arity: Arity, angles: Tensor) -> Tensor:
+        matrices = transfer(self.design, arity, replace(self.noise, readout=0.0))(angles)
+        if self.design.coherent:
+            return matrices
+        only_i_and_z = power(ZERO, arity.outputs * self.design.qubits)
+        return matrices * matrices.new_tensor(only_i_and_z)
+
+
+def graph_of(parses: Sequence[Parse]) -> Graph:
+    return Graph.of(parses if all(map(is_plain, parses)) else list(map(runnable, parses)))
+
+
+def by_arity(boxes: Iterable[Box]) -> list[list[Box]]:
+    groups: dict[Arity, list[Box]] = {}
+    for box in boxes:
+        groups.setdefault(Arity.of(box), []).append(box)
+    return list(groups.values())
+
+
+def check_boxes_fit(boxes: Sequence[Box], qubits: int, like: Tensor, together: bool = True) -> None:
+    """Refuse boxes whose matrices do not fit in memory: all together, or else one at a time."""
+    arities = list(map(Arity.of, boxes)) or [WORD]
+    sizes = [COPIES_KEPT * _size(sum(arity), qubits) for arity in arities]
+    widest = max(map(max, arities))
+    what = f"a box on {widest} wires of {qubits} qubits"
+    check_fits(what, sum(sizes) if together else max(sizes), like)
+
+
+def _entangles(graph: Graph) -> bool:
+    return any(len(box.cod.atoms) > 1 for box in graph.boxes)
+
+
+def _size(wires: int, qubits: int) -> float:
+    """The number of Pauli coordinates of so many wires, or a number that is too large anyway."""
+    return 4.0 ** min(wires * qubits, 64)
