@@ -40,10 +40,7 @@ def merged(readings: Iterable[tuple[Parse, float]]) -> list[tuple[Parse, float]]
 
 def weighted(readings: Sequence[tuple[Parse, float]]) -> Parse:
     """The first reading, which carries the others."""
-    (first, _), *others = readings
+    (first, weight), *others = readings
     if not others:
         return first
-    for parse, own in readings:
-        parse.analysis.weight = own
-    first.analysis.others = tuple(parse for parse, _ in others)
-    return first
+    return first.weighted(weight, tuple(parse.weighted(own) for parse, own in others))

@@ -1,7 +1,6 @@
 """Running the trained network."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +9,8 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from functorial.english.decoding import Pairs
+from functorial.english.graphs import PRODUCER
+from functorial.english.traced import rebuilt
 from functorial.english.vectors import load_vectors
 from functorial.english.weights import Weights
 
@@ -38,8 +39,12 @@ class Network:
 
     def __init__(self, weights: Weights) -> None:
         self._vectors = load_vectors(weights)
-        self._scores = _session(_with_tag_scores(weights.folder / "scores.onnx"))
-        self._labels = _session(onnx.load(weights.folder / "labels.onnx"))
+        scores, labels = (
+            onnx.load(weights.folder / f"{name}.onnx") for name in ("scores", "labels")
+        )
+        if scores.producer_name != PRODUCER:
+            scores, labels = rebuilt(scores, labels)
+        self._scores, self._labels = _session(scores), _session(labels)
 
     def scores(self, words: Sequence[str], stand_ins: Mapping[int, StandIn]) -> Scores:
         pieces, *indices = self._vectors.pieces.encode(words)
@@ -57,15 +62,6 @@ class Network:
     def labels(self, states: Floats, arcs: Pairs, spans: Pairs) -> list[Floats]:
         """The scores of each relation for these arcs, and of each phrase label for these spans."""
         return self._labels.run(None, {"states": states, "arcs": arcs, "spans": spans})
-
-
-def _with_tag_scores(path: Path) -> onnx.ModelProto:
-    """The file's graph, which gives each word's best tag, changed to give all their scores."""
-    model = onnx.load(path)
-    [best] = [node for node in model.graph.node if node.op_type == "ArgMax"]
-    model.graph.output[1].CopyFrom(onnx.ValueInfoProto(name=best.input[0]))
-    model.graph.node.remove(best)
-    return model
 
 
 def _session(model: onnx.ModelProto) -> onnxruntime.InferenceSession:

@@ -90,7 +90,7 @@ class Parser:
         kept = np.array([0, *range(skipped + 1, skipped + len(words) + 1)])
         pairs = np.ix_(kept, kept)
         states, tags, arcs, spans = scores
-        return Scores(states[:, kept], tags[kept[1:] - 1], arcs[pairs], spans[pairs])
+        return Scores(states[kept], tags[kept[1:] - 1], arcs[pairs], spans[pairs])
 
     def _agreeing(self, scores: Scores, prompt: Prompt) -> tuple[Floats, Floats]:
         """The scores of tags and arcs, with what the prompt does not allow ruled out."""

@@ -4,12 +4,15 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import onnxruntime
 import pytest
 
 from functorial import FunctorialError
 from functorial.english import English
+from functorial.english.network import Network
 from functorial.english.parser import Parser
+from functorial.english.vectors import load_vectors
 from functorial.english.weights import Weights
 
 
@@ -33,3 +36,18 @@ def test_a_runtime_that_is_already_loaded_is_silenced_before_any_session(monkeyp
 def test_a_gpu_is_refused():
     with pytest.raises(FunctorialError, match=r"cannot run on 'cuda'.*CPU"):
         English(device="cuda")
+
+
+def test_the_rebuilt_graph_computes_what_the_bundled_file_does():
+    weights, words = (
+        Weights.find(English().folder),
+        ["The", "film", "that", "critics", "loved", "is", "n't", "good"],
+    )
+    vectors = load_vectors(weights)
+    pieces, *indices = vectors.pieces.encode(words)
+    inputs = dict(zip(["cases", "firsts", "lasts"], map(np.array, indices), strict=True))
+    traced = onnxruntime.InferenceSession(weights.folder / "scores.onnx")
+    _, tags, arcs, _ = traced.run(None, inputs | {"vectors": vectors.of_pieces(pieces)})
+    scores = Network(weights).scores(words, {})
+    assert (scores.tags.argmax(1) == tags).all()
+    assert np.linalg.norm(scores.arcs - arcs[:-1, :-1]) < 0.03 * np.linalg.norm(arcs)

@@ -8,11 +8,15 @@ import torch
 from transformers import BertConfig, BertModel, BertTokenizerFast
 
 from functorial import FunctorialError, Grammar
+from functorial.english.network import Network as RunningNetwork
+from functorial.english.pieces import Pieces
 from functorial.english.sentences import paragraphs
 from functorial.english.training import fit, stops, treebanks
 from functorial.english.training.__main__ import main
-from functorial.english.training.network import Encoder
+from functorial.english.training.export import export
+from functorial.english.training.network import Encoder, Network
 from functorial.english.training.scores import score
+from functorial.english.weights import Weights
 from functorial.syntax import Analysis, Parse
 from functorial.syntax.dependencies.sentence import Sentence
 
@@ -107,7 +111,31 @@ def test_scores_count_the_errors(treebank):
     assert scores == pytest.approx(expected)
 
 
-@pytest.mark.filterwarnings("ignore")  # the ONNX exporter's
+def test_the_exported_graphs_compute_what_the_network_does(tmp_path, bert):
+    labels = {"tags": ["NN", "VB", "DT"], "relations": ["root", "dep"], "phrases": ["S", "NP"]}
+    network, vectors = Network(bert, 2, labels).eval(), torch.randn(len(PIECES.split()), 32)
+    for parameter in network.parameters():
+        parameter.detach().add_(0.15 * torch.randn_like(parameter))
+    export(network, vectors, "\n".join(PIECES.split()), labels, tmp_path)
+    words, pairs = ["Cats", "do", "n't", "nap"], torch.tensor([[1, 4], [3, 0]])
+    pieces, *indices = torch_inputs(Pieces(tmp_path / "pieces.txt").encode(words))
+    states = network.encoder(vectors[pieces], *indices, None)
+    expected = [
+        network.tags(states)[0, 1:-1],
+        *(scorer(states)[0, :-1, :-1] for scorer in (network.arcs, network.spans)),
+        *(labeller(states, pairs) for labeller in (network.relations, network.phrases)),
+    ]
+    running = RunningNetwork(Weights.find(tmp_path))
+    scores = running.scores(words, {})
+    found = [*scores[1:], *running.labels(scores.states, pairs.numpy(), pairs.numpy())]
+    for ours, theirs in zip(found, expected, strict=True):
+        assert (torch.tensor(ours) - theirs).norm() < 0.06 * theirs.norm()
+
+
+def torch_inputs(encoded):
+    return [torch.tensor([numbers]) for numbers in encoded]
+
+
 def test_one_command_trains_resumes_and_scores(tmp_path, treebank, bert, monkeypatch, capsys):
     bert.save_pretrained(tmp_path / "bert")
     (tmp_path / "bert/vocab.txt").write_text("\n".join(PIECES.split()))
