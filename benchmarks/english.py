@@ -3,7 +3,8 @@
     OMP_NUM_THREADS=1 python benchmarks/english.py DATA
 
 DATA holds `treebanks/ewt/test.conllu.gz`, `treebanks/masc/test.ptb.gz`, and tab-separated files
-with a `text` column in `mr`, `sst2`, `twitter`, `offenseval` and `mr_ccg`, which also has a `tree`.
+with a `text` column in `mr`, `sst2`, `twitter`, `offenseval` and `mr_ccg`, which also has a `tree`;
+also `rp/*_tagged.tsv` and `phrases/relpron-dev.txt`.
 """
 
 import csv
@@ -12,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate
 from pathlib import Path
@@ -33,6 +35,8 @@ from functorial import Grammar
 parses = Grammar.load('english').parse_all(sys.stdin.read().split('\\n'))
 print(re.search(r'VmHWM:\\s*(\\d+)', open('/proc/self/status').read())[1])
 """
+SUBJECT_RELATIVE = ("NOUN", "PRON", "VERB", "NOUN"), ("n", "n.r n s.l n", "n.r s n.l", "n")
+OBJECT_RELATIVE = ("NOUN", "PRON", "NOUN", "VERB"), ("n", "n.r n n.l.l s.l", "n", "n.r s n.l")
 
 
 def column(paths: Iterable[Path], name: str = "text") -> list[str]:
@@ -85,6 +89,24 @@ def accuracy(data: Path, split: str) -> None:
     print(f"CCG spans of MR: F1 {f1(zip(map(spans, trees), ours, strict=True)):.2f}")
 
 
+def relative_clauses(data: Path) -> None:
+    """Phrases of four words, which are right if their types are those of their kind of clause."""
+    rp = sorted((data / "rp").glob("*_tagged.tsv"))
+    relpron = (data / "phrases/relpron-dev.txt").read_text(encoding="utf-8").splitlines()
+    sets = {"RP": column(rp), "RELPRON": [line.partition(": ")[2] for line in relpron]}
+    english = English()
+    for name, rows in sets.items():
+        right: Counter[str] = Counter()
+        for row in rows:
+            words = [token.partition("_")[0] for token in row.split()]
+            tags, types = OBJECT_RELATIVE if row.strip().endswith("_V") else SUBJECT_RELATIVE
+            right["unaided"] += english.parse_tokens(words).types == types
+            right["target"] += english.parse_tokens(words, target="n").types == types
+            right["tags"] += english.parse_tokens(words, tags=tags).types == types
+        shares = ", ".join(f"{way} {count / len(rows):.1%}" for way, count in right.items())
+        print(f"{name}, {len(rows)} phrases: {shares}")
+
+
 def coverage(data: Path) -> None:
     for name in ("mr", "sst2", "twitter", "offenseval"):
         texts = column((data / name).glob("*.tsv"))
@@ -125,6 +147,12 @@ def speed(texts: Sequence[str], model: str) -> None:
             rates[name].append(rate(job, part))
     for name, measured in rates.items():
         print(f"{name}: {median(measured):.0f} texts a second on one thread")
+    seconds = {}
+    for threads in 1, 2:
+        start = time.perf_counter()
+        English(cache=False, jobs=threads, progress=False).parse_all(texts[5::3])
+        seconds[threads] = time.perf_counter() - start
+    print(f"English, uncached: two threads are {seconds[1] / seconds[2]:.2f} times as fast as one")
     cached = English(jobs=1, progress=False)
     cached.parse_all(part)
     print(f"English, cached: {rate(cached.parse_all, part):.0f} texts a second")
@@ -147,13 +175,14 @@ def main(
     data: Path,
     split: str = "test",
     spacy_model: Annotated[str, typer.Option(help="A name or a folder.")] = "en_core_web_sm",
-    only: Annotated[str, typer.Option(help="speed, start, accuracy or coverage.")] = "",
+    only: Annotated[str, typer.Option(help="speed, start, accuracy, clauses or coverage.")] = "",
 ) -> None:
     mr = column((data / "mr").glob("*.tsv"))
     parts = {
         "speed": lambda: speed(mr, spacy_model),
         "start": lambda: new_processes(mr),
         "accuracy": lambda: accuracy(data, split),
+        "clauses": lambda: relative_clauses(data),
         "coverage": lambda: coverage(data),
     }
     with tempfile.TemporaryDirectory() as empty:
