@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+from functorial.english.repairs import repaired
 from functorial.english.tags import Target
 from functorial.english.tokens import mended
 from functorial.syntax import Category, Parse
@@ -14,7 +15,8 @@ from functorial.syntax.languages import ENGLISH
 
 def diagram(text: str, sentences: Sequence[Sentence], target: Target | None) -> Parse:
     """The parse of one reading. It ends in `s`, unless the target is a noun phrase."""
-    document = Document(text, tuple(sentences), ENGLISH)
+    sentences = tuple(map(repaired, sentences))
+    document = Document(text, sentences, ENGLISH)
     if target == "n":
         parse = derive(sentences[0], ENGLISH, Category("NP")).to_parse().analysed(document)
     else:

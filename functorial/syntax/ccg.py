@@ -31,9 +31,9 @@ class Derivation(NamedTuple):
     composition (``FC``, ``BC``), crossed composition (``FX``, ``BX``), and the generalised
     compositions (``GFC``, ``GBC``, ``GFX``, ``GBX``).
 
-    One rule is the library's own. ``REL`` makes a noun's modifier of a clause that lacks a noun,
-    with the wiring of a relative pronoun: a spider copies the noun into the gap, and the clause's
-    own wire is summed out.
+    One rule is the library's own. ``REL`` joins a noun to a clause that lacks it, with the wiring
+    of a relative pronoun: a spider copies the noun into the gap, and the clause's own wire is
+    summed out.
     """
 
     rule: str
@@ -79,7 +79,9 @@ class Derivation(NamedTuple):
             if not children:
                 stack.append(wiring.add(Box.word(word, category.type)))
             elif len(children) == 1:
-                stack[-1] = _unary(wiring, rule, category, children[0].category, stack[-1])
+                stack[-1] = _unary(wiring, rule, category, stack[-1])
+            elif rule == "REL":
+                stack.append(_relative(wiring, children[1].category, stack.pop(-2), stack.pop()))
             else:
                 left, right = children
                 cups, kept = _binary(rule, category, left.category, right.category)
@@ -90,34 +92,40 @@ class Derivation(NamedTuple):
         return wiring.finish(stack[0], self.category.type, analysis=Analysis(derivation=self))
 
     def to_lambeq(self) -> CCGTree:
-        """The same tree as a ``lambeq.CCGTree``."""
+        """The same tree as a ``lambeq.CCGTree``. For ``REL``, the noun takes its clause."""
         from lambeq import CCGTree, CCGType
 
-        def visit(node: Derivation, children: Sequence[CCGTree]) -> CCGTree:
-            text = node.category.spelled(lambda c: "np" if c.name == "NP" else str(c.type))
+        def tree(
+            rule: str, category: Category, children: Sequence[CCGTree], word: str = ""
+        ) -> CCGTree:
+            text = category.spelled(lambda c: "np" if c.name == "NP" else str(c.type))
             return CCGTree(
-                node.word or None,
-                rule="U" if node.rule == "REL" else node.rule,
-                biclosed_type=CCGType.parse(text),
-                children=children,
+                word or None, rule=rule, biclosed_type=CCGType.parse(text), children=children
             )
+
+        def visit(node: Derivation, children: Sequence[CCGTree]) -> CCGTree:
+            if node.rule == "REL":
+                noun = tree("U", node.category.over(node.children[1].category), children[:1])
+                return tree("FA", node.category, [noun, children[1]])
+            return tree(node.rule, node.category, children, node.word)
 
         return self.fold(visit)
 
 
-def _unary(
-    wiring: Wiring, rule: str, result: Category, child: Category, ends: list[int]
-) -> list[int]:
+def _relative(wiring: Wiring, clause: Category, noun: list[int], ends: list[int]) -> list[int]:
+    """The open end of a noun with a relative clause, given theirs."""
+    own, gap = ends if clause.slash == "/" else ends[::-1]
+    atoms = clause.argument.type.atoms
+    wiring.add(Box.spider(clause.result.type.atoms, ()), [own])
+    copy, whole = wiring.add(Box.spider(atoms, atoms * 2), noun)
+    wiring.cup(gap, copy)
+    return [whole]
+
+
+def _unary(wiring: Wiring, rule: str, result: Category, ends: list[int]) -> list[int]:
     """The open ends of a node, given those of its one child."""
     if rule == "U":
         return ends
-    if rule == "REL":
-        clause, gap = ends if child.slash == "/" else ends[::-1]
-        noun = child.argument.type.atoms
-        wiring.add(Box.spider(child.result.type.atoms, ()), [clause])
-        taken, copied, given = wiring.add(Box.spider(noun, noun * 2))
-        wiring.cup(gap, copied)
-        return [taken, given]
     atoms = result.result.type.atoms
     if rule == "FTR":
         caps = [wiring.cap(atom, atom.l) for atom in atoms]

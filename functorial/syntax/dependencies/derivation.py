@@ -8,7 +8,7 @@ argument, which type raising and composition hand up to where it is bound.
 >>> words, tags = ("fish", "cats", "eat"), ("NOUN", "NOUN", "VERB")
 >>> tree = derive(Sentence(words, tags, (0, 3, 1), ("root", "nsubj", "acl:relcl")), "en")
 >>> [(node.rule, str(node.category)) for node in tree.postorder()][1:]
-[('L', 'NP'), ('FTR', 'S/(S\\NP)'), ('L', '(S\\NP)/NP'), ('FC', 'S/NP'), ('REL', 'NP\\NP'), ...]
+[('L', 'NP'), ('FTR', 'S/(S\\NP)'), ('L', '(S\\NP)/NP'), ('FC', 'S/NP'), ('REL', 'NP')]
 """
 
 from collections.abc import Container, Sequence
@@ -17,7 +17,7 @@ from functorial.syntax.category import Category, taking
 from functorial.syntax.ccg import Derivation
 from functorial.syntax.dependencies.categories import combine, light_modifier, modifier, raised
 from functorial.syntax.dependencies.gaps import arrange
-from functorial.syntax.dependencies.goals import ON_NOUNS, divide, natural
+from functorial.syntax.dependencies.goals import divide, natural
 from functorial.syntax.dependencies.nodes import Blocked, Gap, Node, Role
 from functorial.syntax.dependencies.roles import inside_out
 from functorial.syntax.dependencies.sentence import Sentence
@@ -128,8 +128,6 @@ class _Plan:
                 else:
                     other = Derivation("L", self.goals[node], (), node.word)
                     first, last = node.index, node.index + 1
-                if role is _RELATIVE:
-                    other = Derivation("REL", ON_NOUNS, (other,))
                 if before:
                     left, right, between, start = other, tree, words[last:start], first
                 else:
@@ -137,7 +135,9 @@ class _Plan:
                 if between:
                     left, right = _punctuated(left, between, right)
                 forward = before == takes_rest
-                if gap:
+                if role is _RELATIVE:
+                    tree = Derivation("REL", result, (left, right))
+                elif gap:
                     lacks_left = (node in gap.path) == before
                     tree = self.compose(left, right, forward, result, gap, lacks_left)
                 else:

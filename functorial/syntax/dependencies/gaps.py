@@ -104,7 +104,7 @@ class _Finder:
 
     def displace(self, node: Node, head: Node, index: int, level: Level) -> Node:
         """Leave a trace of a phrase below its true head, and return it."""
-        trace = Node(index, "", node.traits, node.label, relation_of(node.label), [])
+        trace = Node(index, "", Traits(), node.label, relation_of(node.label), [])
         head.adopt(trace)
         node.relation = _MOVED
         self.bind(node, Role.FILLER, level, Gap(node.index, trace, index > head.index, node))
@@ -158,9 +158,11 @@ class _Finder:
                 clause.place = Role.ARGUMENT, Level.COMPLEMENT
             return
         find = evident_vacancy if noun.traits.circumstance else likeliest_vacancy
-        if not (vacancy := find(clause)):
+        vacancy, markers = find(clause), clause.having(("mark",))
+        if not vacancy:
+            if noun.traits.circumstance and not markers:  # "the day I arrived"
+                clause.place = Role.ARGUMENT, Level.COMPLEMENT
             return
-        markers = clause.having(("mark",))
         if markers and markers[0].traits.pronoun:
             self.extract(markers[0], Role.EXTRACTOR, Level.MARKER, clause.index, vacancy, clause)
         elif noun.traits.wh and not markers:  # "what you did"
@@ -234,7 +236,7 @@ class _Finder:
         return Gap(cause, trace, forward)
 
     def bind(self, binder: Node, role: Role, level: Level, gap: Gap) -> None:
-        if binder.binds:
+        if binder.binds or not binder.word:
             raise Blocked(gap)
         binder.place, binder.binds = (role, level), gap
         self.binders.append(binder)
@@ -306,7 +308,9 @@ def _hangs_on_second(conjunct: Node, verb: Node) -> bool:
     traits, objects = verb.traits, conjunct.having(("obj",))
     if not (traits.transitive and (traits.finite or traits.bare)) or is_passive(verb):
         return False
-    if verb.having(COMPLEMENTS) or not objects or objects[0].index < conjunct.index:
+    if verb.having(COMPLEMENTS) or objects != conjunct.having(COMPLEMENTS):
+        return False
+    if not objects or objects[0].index < conjunct.index:
         return False
     first = conjunct.children[0]
     return first.relation == "cc" and first.index == verb.index + 1 and first.label == "cc"

@@ -21,7 +21,6 @@ MAX_WIRES = 8
 """No word takes an argument that would give it more wires than this."""
 MAX_WIRES_AT_A_GAP = 9
 """Those of the "and" between two transitive verbs."""
-ON_NOUNS = NP.under(NP)
 
 _CLAUSES = frozenset({"csubj", "ccomp", "xcomp", "acl", "advcl"})
 _ARGUMENT, _MODIFIER, _FUNCTOR, _EXTRACTOR, _RELATIVE, _SHARER, _FILLER = Role
@@ -73,15 +72,15 @@ def divide(
         assert node.binds
         if not gap or not gap.forward or gap.trace.relation != "obj" or node in gap.path:
             raise Blocked(node.binds)
-        return role, goal.over(NP).under(goal.over(NP)), goal
+        return role, taking(goal.over(NP), goal.over(NP), before), goal
 
-    category = _modifier(goal, node, head, gap)
-    if role is _RELATIVE:
+    elif role is _RELATIVE:
         assert node.binds
-        if category != ON_NOUNS:
+        if goal != NP or gap:
             raise Blocked(node.binds)
         return role, S, goal
-    return _MODIFIER, category, goal
+
+    return _MODIFIER, _modifier(goal, node, head, gap), goal
 
 
 def _modifier(goal: Category, node: Node, head: Node, gap: Gap | None) -> Category:

@@ -19,6 +19,7 @@ from functorial.syntax.dependencies.nodes import (
 
 SET_BESIDE = frozenset({"conj", "appos", "parataxis", "list"})
 ASIDES = frozenset({"punct", "discourse"})
+MEASURES = frozenset({"obl:unmarked", "obl:npmod"})
 FUNCTORS = {
     "det": Level.DETERMINER,
     "case": Level.PREPOSITION,
@@ -119,6 +120,8 @@ def inside_out(head: Node) -> list[tuple[Level, Role, Node]]:
             role, level = node.place
         elif node.relation == "conj":
             role, level = Role.MODIFIER, conjunct_level(node, head)
+        elif node.label in MEASURES and before and not (left or verbal or nominal):
+            role, level = Role.ARGUMENT, Level.ATTRIBUTE  # "two years older"
         else:
             role, level = _place(node.relation, before, node.traits.to, verbal, nominal)
         side = left if before else right

@@ -18,9 +18,10 @@ def _table(text: str) -> dict[str, str]:
 
 _OLDER_LABELS = _table(
     """ROOT=root acomp=xcomp attr=xcomp auxpass=aux:pass csubjpass=csubj:pass dative=iobj dobj=obj
-    etc=dep intj=discourse meta=dep mwe=fixed name=flat neg=advmod nn=compound npadvmod=obl
-    nsubjpass=nsubj:pass oprd=xcomp pcomp=fixed pobj=obj poss=nmod:poss preconj=cc:preconj
-    predet=det:predet prt=compound:prt quantmod=advmod relcl=acl:relcl subtok=goeswith"""
+    etc=dep intj=discourse meta=dep mwe=fixed name=flat neg=advmod nn=compound
+    npadvmod=obl:unmarked nsubjpass=nsubj:pass oprd=xcomp pcomp=fixed pobj=obj poss=nmod:poss
+    preconj=cc:preconj predet=det:predet prt=compound:prt quantmod=advmod relcl=acl:relcl
+    subtok=goeswith"""
 )
 _TIGER_LABELS = _table(
     """ac=case adc=flat ag=nmod ams=obl app=appos avc=fixed cd=cc cj=conj cm=case cp=mark cvc=obl
