@@ -47,7 +47,8 @@ class English(Grammar):
 
     `folder` holds the weights, by default the bundled ones. `parse_all` keeps its work on disk
     if `cache` is set, runs on `jobs` threads, and shows a bar on a long job if `progress` is set.
-    A text with holes keeps up to `readings` parses. The only `device` is the CPU.
+    `target` serves where a call gives none. A text with holes keeps up to `readings` parses.
+    The only `device` is the CPU.
 
     >>> parse = English().parse("The cat sat on the mat.")
     >>> parse.heads
@@ -66,6 +67,7 @@ class English(Grammar):
         cache: bool = True,
         jobs: int | None = None,
         progress: bool = True,
+        target: Target | None = None,
         readings: int = 12,
         device: str = "cpu",
     ) -> None:
@@ -78,6 +80,8 @@ class English(Grammar):
             check_count("jobs", jobs)
         self.folder = _bundled() if folder is None else Path(folder).expanduser().resolve()
         self.cache, self.jobs, self.progress = cache, jobs, progress
+        check_choice("target", target, TARGETS)
+        self.target = target
         self.readings = check_count("readings", readings)
         self._weights = Weights.find(self.folder)
         self.version = f"{REVISION}.{self._weights.digest}"
@@ -101,7 +105,7 @@ class English(Grammar):
         >>> English().parse("Time flies", target="s").relations
         ('nsubj', 'root')
         """
-        check_choice("target", target, TARGETS)
+        target = self._chosen(target)
         parts = [[intern(text[i:j]) for i, j in own] for own in sentences(_checked(text))]
         if target == "n":
             parts = [_noun_phrase(list(chain(*parts)))]
@@ -122,7 +126,7 @@ class English(Grammar):
         >>> English().parse_tokens(["man", "ships"], tags=["VERB", None]).relations
         ('root', 'obj')
         """
-        check_choice("target", target, TARGETS)
+        target = self._chosen(target)
         tokens = [check_text(token) for token in check_rows(tokens, "tokens")]
         if "" in tokens:
             raise FunctorialError(f"token {tokens.index('')} of {brief(tokens)} is empty")
@@ -138,7 +142,7 @@ class English(Grammar):
         >>> [parse.cod for parse in English().parse_all(["Cats purr.", "so cute!", ""])]
         ['s', 's', 's']
         """
-        check_choice("target", target, TARGETS)
+        target = self._chosen(target)
         rows = map_rows(_checked, check_rows(texts))
         if target == "n":
             map_rows(lambda text: _noun_phrase(tokens_of(text)), rows)
@@ -165,6 +169,10 @@ class English(Grammar):
         words = [check_text(word) for word in check_rows(words, "words")]
         return load_vectors(self._weights).of_words(words)
 
+    def _chosen(self, target: Target | None) -> Target | None:
+        check_choice("target", target, TARGETS)
+        return target or self.target
+
     def _parse_chunk(self, texts: Sequence[str], target: Target | None) -> dict[str, Parse]:
         cache = Cache(self.version, self.readings, target) if self.cache else None
         known = cache.read(texts) if cache else {}
@@ -185,8 +193,12 @@ class English(Grammar):
 
     def describe(self) -> dict[str, Any]:
         folder = None if self._weights.folder == _bundled() else str(self._weights.folder)
-        settings = {"cache": self.cache, "jobs": self.jobs, "progress": self.progress}
-        settings["readings"] = self.readings
+        settings: dict[str, object] = {
+            "cache": self.cache,
+            "jobs": self.jobs,
+            "progress": self.progress,
+        }
+        settings |= {"target": self.target, "readings": self.readings}
         return {"kind": "english", "version": self.version, "folder": folder, **settings}
 
     @classmethod

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from functorial import FunctorialError, Grammar
+from functorial import FunctorialError, Grammar, TensorFunctor, learn
 from functorial.english import English
 from functorial.english.tags import UNIVERSAL
 
@@ -143,3 +143,15 @@ def test_a_model_saved_before_there_were_readings_keeps_one():
     description = english.describe()
     del description["readings"]
     assert Grammar.from_description(description).readings == 1
+
+
+def test_a_model_keeps_its_grammar_s_target(tmp_path):
+    texts = ["document that clerk file", "device that control valve"]
+    model = learn.Classifier(TensorFunctor({"n": 2, "s": 2}), grammar=English(target="n"), epochs=1)
+    model.fit(texts, ["object", "subject"]).save(tmp_path / "model")
+    loaded = learn.load(tmp_path / "model")
+    assert [p.types for p in loaded.grammar_.parse_all(texts)] == [
+        OBJECT_RELATIVE,
+        SUBJECT_RELATIVE,
+    ]
+    assert loaded.predict_proba(texts) == pytest.approx(model.predict_proba(texts))
