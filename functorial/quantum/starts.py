@@ -11,13 +11,13 @@ import torch
 from numpy.typing import NDArray
 from scipy.optimize import least_squares
 
-from functorial.quantum.gates import Reals
+from functorial.quantum.gates import Matrix, Reals
 from functorial.quantum.simulation import simulate
 from functorial.quantum.word import WordCircuit
 
 FEATURES = 4  # that a word has beside its tilts
 COUPLING, SKEW = -1 / 3, 0.05  # before the sigmoid, which takes the first to 0.37 radians
-ATTEMPTS = 6
+ATTEMPTS = 12
 Errors = Callable[[Reals], Reals]
 """From [sets, parameters] angles in radians, to [sets, entries] numbers that should be zero."""
 
@@ -78,29 +78,35 @@ class FittedStart:
 @lru_cache(maxsize=1024)
 def _nearest_copy(circuit: WordCircuit) -> Reals:
     """[parameters, 1 + strands]: the angles, and the direction of each strand's tilt."""
-    shape = circuit.shape
-    legs = shape.inputs + shape.outputs
+    legs, strands = circuit.shape.inputs + circuit.shape.outputs, circuit.shape.strands
     bits = np.indices([2] * legs).reshape(legs, -1)  # [legs, entries]
-    copied = np.all([np.ptp(bits[list(strand)], axis=0) == 0 for strand in shape.strands], axis=0)
+    signs = 2.0 * bits - 1
+    strays = sum(bits[place] != bits[first] for first, *others in strands for place in others)
+
+    def amplitudes(radians: Reals) -> Matrix:
+        """[sets, entries, outcomes of the discarded qubits], each with a positive sum."""
+        (tensors,) = simulate([circuit.form], [torch.from_numpy(radians / tau)])
+        units = torch.nn.functional.normalize(tensors).numpy().reshape(len(radians), 2**legs, -1)
+        return units * np.exp(-1j * np.angle(units.sum(axis=1, keepdims=True)))
 
     def errors(radians: Reals) -> Reals:
-        """The chances of the copy tensor's entries, less their due; then all other amplitudes."""
-        (tensors,) = simulate([circuit.form], [torch.from_numpy(radians / tau)])
-        amplitudes = (
-            torch.nn.functional.normalize(tensors).numpy().reshape(len(radians), 2**legs, -1)
-        )
-        chances = np.square(np.abs(amplitudes[:, copied])).sum(axis=2)
-        stray = amplitudes[:, ~copied].reshape(len(radians), -1)
-        return np.hstack([3 * (chances - 1 / copied.sum()), stray.real, stray.imag])
+        """Qubits that stray from their strand's first; those that favour 0 or 1; and amplitudes
+        that are not positive, whose terms would cancel in a sentence."""
+        own = amplitudes(radians)
+        leanings = np.square(np.abs(own)).sum(axis=2) @ signs.T
+        stray = np.sqrt(strays * np.ones(2**legs))[:, None] * own.real
+        parts = stray, 2 * leanings, 3 * own.real.clip(max=0), 3 * own.imag
+        return np.hstack([part.reshape(len(radians), -1) for part in parts])
+
+    def flat(radians: Reals) -> Reals:
+        return amplitudes(radians).reshape(len(radians), -1).view(float)
 
     angles = nearest(errors, circuit.parameters)
-    slopes = jacobian(errors, angles)
-    wanted = np.zeros((len(slopes), len(shape.strands)))
-    for column, strand in enumerate(shape.strands):
-        wanted[: copied.sum(), column] = 3 * (2 * bits[strand[0], copied] - 1) / copied.sum()
+    (state,), slopes = amplitudes(angles[None]), jacobian(flat, angles)
+    tilted = np.array([(signs[first, :, None] * state / 2).ravel() for first, *_ in strands])
     # Damped, since a direction that hardly tilts the state would need wild angles.
-    damped = slopes.T @ slopes + 0.01 * np.eye(len(angles))
-    return np.column_stack([angles, np.linalg.solve(damped, slopes.T @ wanted)])
+    damped = slopes.T @ slopes + 0.005 * np.eye(len(angles))
+    return np.column_stack([angles, np.linalg.solve(damped, slopes.T @ tilted.view(float).T)])
 
 
 def nearest(errors: Errors, parameters: int) -> Reals:
