@@ -52,9 +52,9 @@ def ladder(angles: Angles, wires: Wires, layers: int) -> None:
 
 
 def circuits(folder: Path, seed: int) -> Figures:
-    yield "ising", accuracy(CircuitFunctor(OB), folder, seed)
-    yield "ising, bag of words", accuracy(CircuitFunctor(OB), folder, seed, "bag-of-words")
-    yield "ghz", accuracy(CircuitFunctor(OB, ansatz="ghz"), folder, seed)
+    for ansatz, grammar in product(["ising", "ghz"], ["english", "bag-of-words"]):
+        functor = CircuitFunctor(OB, ansatz=ansatz)
+        yield f"{ansatz}, {grammar}", accuracy(functor, folder, seed, grammar)
     yield "own ansatz", accuracy(CircuitFunctor(OB, ansatz=ladder), folder, seed)
     unstarted = CircuitFunctor(OB, ansatz=ladder, start="vectors")
     yield "own ansatz, start=vectors", accuracy(unstarted, folder, seed)

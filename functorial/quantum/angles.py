@@ -73,7 +73,7 @@ class GivenAngles(Given, AngleSource):
 
     def of(self, boxes: Sequence[Box], counts: Sequence[int]) -> Value:
         """The angles of these boxes, end to end."""
-        parts = [self._like]
+        parts: list[Value] = [self._like]
         for box, count in zip(boxes, counts, strict=True):
             if self.circuit_for(box) is None:
                 optional = box.name in (*STRUCTURAL, BLANK) or not count
@@ -100,7 +100,7 @@ class MappedAngles(AngleSource):
         self.start, self.tilts = start, tilts
         self.words = Embedding(tilts + FEATURES, SPREAD, 0.03, vectors, projection_rate=0.004)
         self.types = Table(1 + tilts + FEATURES, quiet=True)
-        """A row for each angle of each type: a constant, then a slope for each feature."""
+        """A row for each angle of each type: a constant and the slopes, each over its pace."""
         self.types.learning_rate = 0.006
         self._rows: dict[str, int] = {}
         self._starts = _Starts()
@@ -111,7 +111,7 @@ class MappedAngles(AngleSource):
         for box, circuit in zip(boxes, circuits, strict=True):
             if box.signature not in self._rows:
                 start = self.start(circuit)
-                weights = torch.tensor(start.weights, dtype=torch.float32)
+                weights = torch.tensor(start.weights / start.paces.clip(min=1e-9)).float()
                 jitter = self.JITTER * torch.randn(len(weights), FEATURES)
                 weights[:, -FEATURES:] += jitter * torch.tensor(start.spare)[:, None]
                 blocks.append(weights)
@@ -127,8 +127,9 @@ class MappedAngles(AngleSource):
 
     def forward(self, addresses: Ints, counts: Ints) -> Tensor:
         rows, starts, words = addresses.T
-        weights = self.types.spans(rows, counts)
         places = ragged.ranges(starts, counts)
+        weights = self.types.spans(rows, counts)
+        weights = weights * weights.new_tensor(self._starts.paces[places])
         if (rows == MISSING).any():
             untrained = self._starts.weights[places] * (rows == MISSING).repeat(counts)[:, None]
             weights = weights + weights.new_tensor(untrained)
@@ -144,14 +145,15 @@ class _Starts(Scratch):
 
     def __init__(self) -> None:
         self._places: dict[WordCircuit, int] = {}
-        self.weights = np.zeros((0, 0))
+        self.weights = self.paces = np.zeros((0, 0))
         self.bounded = np.zeros(0, bool)
 
     def place(self, circuit: WordCircuit, start_of: Callable[[WordCircuit], Start]) -> int:
         if circuit not in self._places:
             start, self._places[circuit] = start_of(circuit), len(self.bounded)
-            before = self.weights.reshape(-1, start.weights.shape[1])
-            self.weights = np.concatenate([before, start.weights])
+            width = start.weights.shape[1]
+            self.weights = np.concatenate([self.weights.reshape(-1, width), start.weights])
+            self.paces = np.concatenate([self.paces.reshape(-1, width), start.paces])
             self.bounded = np.concatenate([self.bounded, start.bounded])
         return self._places[circuit]
 
@@ -224,8 +226,8 @@ class SeededAngles(SummedAngles):
     def grow(self, boxes: Sequence[Box], circuits: Sequence[WordCircuit]) -> None:
         spreads: dict[Box | str, float] = dict.fromkeys(boxes, tau)
         if self.words.vectors:
-            found = self.words.vectors([box.name for box in boxes]).any(axis=1)
-            spreads |= {box: SPREAD for box, seeded in zip(boxes, found, strict=True) if seeded}
+            found = self.words.vectors([box.name for box in boxes])
+            spreads |= {box: SPREAD for box, own in zip(boxes, found, strict=True) if own.any()}
         sizes = self._sizes(boxes, circuits)
         ranges = np.repeat([spreads.get(key, 0.0) for key in sizes], list(sizes.values()))
         self._append(sizes, torch.rand(len(ranges)) * torch.from_numpy(ranges))

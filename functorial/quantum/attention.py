@@ -5,11 +5,11 @@ The expectation is exactly xᵀMx / xᵀx with M = Re(U†ZU). So a step builds 
 each measured qubit, and simulates nothing for each token.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from functools import lru_cache
 from itertools import pairwise
 from math import tau
-from typing import Any
+from typing import Protocol
 
 import numpy as np
 import pennylane as qml
@@ -18,16 +18,16 @@ from torch import Tensor, nn
 
 from functorial.core.attention import SelfAttention
 from functorial.errors import FunctorialError, check_choice, check_count
-from functorial.quantum.gates import trace
+from functorial.quantum.gates import Angles, Reals, Wires, trace
 from functorial.quantum.hardware import Hardware
 from functorial.quantum.simulation import Stages, simulate
 
-Circuit = Callable[[Iterator[Any], Sequence[int]], None]
+Circuit = Callable[[Angles, Wires], object]
 MAX_QUBITS = 10
 SCORES = "gaussian", "product"
 
 
-def staircase(angles: Iterator[Any], wires: Sequence[int]) -> None:
+def staircase(angles: Angles, wires: Wires) -> None:
     """The published circuit: RX, RY and a CNOT on each pair of neighbours, from the top."""
     for upper, lower in pairwise(wires):
         qml.RX(next(angles), upper)
@@ -88,7 +88,7 @@ class Measurement(nn.Module):
     def _on_device(self, x: Tensor, hardware: Hardware) -> Tensor:
         wires = list(range(self.qubits))
 
-        def measure(vector: Any, angles: Any) -> Any:
+        def measure(vector: Reals, angles: list[float]) -> object:
             qml.AmplitudeEmbedding(vector, wires, pad_with=0.0, normalize=True)
             self.circuit(iter(angles), wires)
             return [qml.expval(qml.Z(wire)) for wire in wires[-self.measured :]]
@@ -101,6 +101,13 @@ class Measurement(nn.Module):
         return torch.as_tensor(results).to(x)
 
 
+class _Context(Protocol):
+    saved_tensors: tuple[Tensor, ...]
+    needs_input_grad: tuple[bool, ...]
+
+    def save_for_backward(self, *tensors: Tensor) -> None: ...
+
+
 class _Rayleigh(torch.autograd.Function):
     """xᵀMx / xᵀx for [copies, 1, rows, size] x and symmetric [copies, measured, size, size] M.
 
@@ -108,7 +115,7 @@ class _Rayleigh(torch.autograd.Function):
     """
 
     @staticmethod
-    def forward(ctx: Any, x: Tensor, matrices: Tensor) -> Tensor:
+    def forward(ctx: _Context, x: Tensor, matrices: Tensor) -> Tensor:
         images = x @ matrices
         inverse = torch.linalg.vector_norm(x, dim=-1).square_().clamp_(min=1e-24).reciprocal_()
         quotients = torch.linalg.vecdot(images, x).mul_(inverse)
@@ -117,7 +124,7 @@ class _Rayleigh(torch.autograd.Function):
 
     @staticmethod
     @torch.autograd.function.once_differentiable
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor]:
+    def backward(ctx: _Context, grad: Tensor) -> tuple[Tensor | None, Tensor]:
         x, images, inverse, quotients = ctx.saved_tensors
         weights, by_x = (grad.contiguous() * inverse)[..., None], None
         if ctx.needs_input_grad[0]:

@@ -131,7 +131,7 @@ class CircuitFunctor(QuantumFunctor, NetworkFunctor):
         parses, single = as_batch(diagrams)
         values = super().forward(parses)
         if self.ar.mixed and parses:
-            values = _as_matrices(values, parses[0])
+            values = _as_matrices(torch.as_tensor(values), parses[0])
         return values[0] if single else values
 
     def scaled(self, diagrams: Diagrams) -> Scaled:

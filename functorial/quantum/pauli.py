@@ -6,7 +6,7 @@ discarding a qubit keeps the coordinates that have I on it.
 """
 
 from collections.abc import Sequence
-from functools import cache, reduce
+from functools import cache
 
 import numpy as np
 from torch import Tensor
@@ -22,7 +22,10 @@ TRACE = np.array([1.0, 0.0, 0.0, 0.0])
 
 def power(factor: Reals, qubits: int) -> Reals:
     """The Kronecker product of one factor for each qubit."""
-    return reduce(np.kron, [factor] * qubits, np.ones((1,) * factor.ndim))
+    result = np.ones((1,) * factor.ndim)
+    for _ in range(qubits):
+        result = np.asarray(np.kron(result, factor))
+    return result
 
 
 @cache

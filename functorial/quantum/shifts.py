@@ -83,7 +83,8 @@ def _derivatives(
     """Terms of the derivatives of one parse's frequencies, each with its box and angle."""
     places = [(i, entry(box)) for i, box in enumerate(parse.boxes) if box.kind != "spider"]
     angles = {box: present[box] for _, box in places}
-    terms, variants = [], []
+    terms: list[tuple[Box, int, float]] = []
+    variants = []
     for position, box in places:
         for angle, rule in enumerate(functor.box_rules(box)):
             for weight, shift in rule:
@@ -93,7 +94,9 @@ def _derivatives(
                 boxes = (*parse.boxes[:position], twin, *parse.boxes[position + 1 :])
                 variants.append(Parse.unchecked(boxes, parse.ends, parse.dom, parse.cod))
                 terms.append((box, angle, weight))
-    rows = functor.measure_with(angles, variants) if terms else []
+    if not terms:
+        return []
+    rows = functor.measure_with(angles, variants)
     return [(box, i, weight * row) for (box, i, weight), row in zip(terms, rows, strict=True)]
 
 

@@ -138,7 +138,7 @@ class GateNetwork:
                     current[wire], indices = indices, indices + 1
             axes = [current[wire] for wire in gate.wires] + before
             node = tuple(dict.fromkeys(axes))
-            kept = np.einsum(parts, [..., *map(node.index, axes)], [..., *range(len(node))])
+            kept = np.einsum(parts, [0, *(1 + node.index(i) for i in axes)], range(1 + len(node)))
             nodes.append(node)
             terms.append((phases, kept.reshape(len(phases), -1)))
         select_zero(range(outputs, qubits))

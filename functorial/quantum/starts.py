@@ -17,6 +17,8 @@ from functorial.quantum.word import WordCircuit
 
 FEATURES = 4  # that a word has beside its tilts
 COUPLING, SKEW = -1 / 3, 0.05  # before the sigmoid, which takes the first to 0.37 radians
+CONSTANT_PACE = 0.3  # a constant tilt adds up over all the words of its type
+TILT_PACE = 3.0  # types differ much in how far their words count
 ATTEMPTS = 12
 Errors = Callable[[Reals], Reals]
 """From [sets, parameters] angles in radians, to [sets, entries] numbers that should be zero."""
@@ -27,6 +29,8 @@ class Start(NamedTuple):
 
     weights: Reals
     """[parameters, 1 + tilts + FEATURES]: for each angle a constant, and then the slopes."""
+    paces: Reals
+    """How fast training moves each of those. One that starts at zero and has no pace stays so."""
     spare: Reals
     """[parameters]: how far each angle depends on the spare features at first."""
     bounded: NDArray[np.bool_]
@@ -54,7 +58,10 @@ class IsingStart:
         weights[couplings, -FEATURES] = 1
         bounded = np.zeros(circuit.parameters, bool)
         bounded[couplings] = True
-        return Start(weights, 1.0 * bounded, bounded)
+        paces = np.ones_like(weights)
+        paces[: len(strands)] = [CONSTANT_PACE] + [TILT_PACE] * self.tilts + [0] * FEATURES
+        paces[couplings, 1:-FEATURES] = 0
+        return Start(weights, paces, 1.0 * bounded, bounded)
 
 
 @dataclass(frozen=True)
@@ -72,7 +79,9 @@ class FittedStart:
         if circuit.dense and circuit.parameters and circuit.shape.strands:
             fitted = _nearest_copy(circuit)
             weights[:, : fitted.shape[1]] = fitted
-        return Start(weights, np.full(len(weights), 0.1), np.zeros(len(weights), bool))
+        paces = np.ones_like(weights)
+        paces[:, 0] = CONSTANT_PACE
+        return Start(weights, paces, np.full(len(weights), 0.1), np.zeros(len(weights), bool))
 
 
 @lru_cache(maxsize=1024)

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from qiskit_oracle import aer_state
 
 from functorial import ChannelFunctor, FunctorialError, Grammar, Parse
+from functorial.core.edits import Edits
 from functorial.quantum import Hardware, Noise
 from functorial.quantum.channel.boxes import Arity, transfer
 from functorial.quantum.channel.schedule import Node, schedule
@@ -162,6 +163,12 @@ def test_a_bag_has_no_order_and_any_text_has_a_state():
     english = Grammar.load("english").parse_all(["", "Go!", "It rains. We stay. Why not?"])
     for parse in *english, bag.parse(""), Parse(["naps"], ["n.r s"]).coerced():
         assert Q.probabilities(parse).sum().item() == pytest.approx(1)
+
+
+def test_edits_read_as_their_parses_do():
+    Q, text = scrambled(hardware=Hardware(noise=NOISE)), "The film is not very good."
+    edits = Edits.of(Grammar.load("english").parse(text), [[1], [3, 5], []], "so")
+    torch.testing.assert_close(Q.read_edits(edits).features, Q.probabilities(edits.parses))
 
 
 def test_gradcheck():

@@ -5,12 +5,12 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from functorial.core.plan import Ints
 from functorial.core.table import Table
 from functorial.errors import FunctorialError
 from functorial.learn.distributed import gather
@@ -58,7 +58,7 @@ class Perturber:
         c = self.gains.c / int(self.taken) ** 0.101
         start = {parameter: parameter.clone() for parameter in self.rules}
         signs = {p: torch.randint(2, p.shape).to(p.device) * 2 - 1 for p in self.rules}
-        read: dict[nn.Module, list[Any]] = defaultdict(list)
+        read: dict[nn.Module, list[Ints]] = defaultdict(list)
         losses = []
         with ExitStack() as hooks:
             for table in self.tables:
@@ -76,7 +76,7 @@ class Perturber:
             parameter.copy_(weights - a * grad * used.get(parameter, 1))
         return sum(losses) / 2
 
-    def _used(self, read: dict[nn.Module, list[Any]]) -> dict[Tensor, Tensor]:
+    def _used(self, read: dict[nn.Module, list[Ints]]) -> dict[Tensor, Tensor]:
         """Which rows of each table the losses depended on; the others' estimates are only noise."""
         used: dict[Tensor, Tensor] = {}
         for table in self.tables:

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from functorial.core import Hints, Meanings, Recipe
 from functorial.core.diagrams import Diagram, Diagrams
+from functorial.core.edits import Edits
 from functorial.core.functor import as_batch, entry
 from functorial.core.given import ByHand
 from functorial.core.holes import Holes
@@ -22,7 +23,7 @@ from functorial.quantum.channel.angles import AnglesByHand, LearntAngles
 from functorial.quantum.channel.boxes import Arity, Design, template
 from functorial.quantum.channel.export import bell_measurement, scheduled
 from functorial.quantum.channel.meanings import Samples, States
-from functorial.quantum.channel.runnable import JOIN, runnable
+from functorial.quantum.channel.runnable import JOIN, is_plain, runnable
 from functorial.quantum.channel.simulator import Simulator, by_arity, check_boxes_fit, graph_of
 from functorial.quantum.circuit import Circuit, Report
 from functorial.quantum.hardware import Hardware
@@ -151,6 +152,12 @@ class ChannelFunctor(QuantumFunctor):
             return self._states(parses)
         self._check_runnable(parses)
         return Samples(self, parses)
+
+    def read_edits(self, edits: Edits) -> Meanings:
+        if not self.is_exact or not is_plain(edits.original):
+            return self.read(edits.parses)
+        self._check_runnable([edits.original])
+        return States(self._simulator().edited(edits), self._noise)
 
     def read_holes(self, parses: Sequence[Parse], holes: Holes) -> Tensor:
         """[holes, size]: the observable on each hole's wire that gives the outputs all zeros."""

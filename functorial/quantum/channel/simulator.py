@@ -8,9 +8,11 @@ import torch
 from torch import Tensor
 
 from functorial.core import ragged
+from functorial.core.edits import Edits
 from functorial.core.holes import Holes
 from functorial.errors import FunctorialError
 from functorial.process import Graph
+from functorial.process.edits import above
 from functorial.quantum.channel.angles import AnglesByHand, LearntAngles
 from functorial.quantum.channel.boxes import WORD, Arity, Design, transfer
 from functorial.quantum.channel.joint import Network
@@ -47,6 +49,13 @@ class Simulator:
         for wire in trees.states[graph.outputs].view(len(parses), wires, trees.size).unbind(dim=1):
             joint = (joint[:, :, None] * wire[:, None]).flatten(1)
         return joint
+
+    def edited(self, edits: Edits) -> Tensor:
+        """The `coordinates` of the edits of a plain tree, by the boxes above their words alone."""
+        whole = self._trees(graph_of([edits.original]))
+        graph, kept = above(whole.graph, len(edits.parses), *edits.changed_tokens(), edits.word)
+        leaves = torch.cat([self.word_states(graph.words), whole.states[kept]])
+        return Trees(graph, leaves, self._matrices).states[graph.outputs]
 
     def contexts(self, parses: Sequence[Parse], holes: Holes) -> Tensor:
         """[holes, size]: the `direction` of the observable that gives the outputs all zeros."""

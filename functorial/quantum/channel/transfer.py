@@ -99,7 +99,8 @@ def _blocks(gates: Sequence[Gate], noise: Noise, backward: bool) -> list[Block]:
     turning = [place for place, gate in enumerate(gates) if gate.slope is not None]
     blocks = []
     for wires, places in _groups(gates)[:: -1 if backward else 1]:
-        fixed, rotations, steps = np.eye(4 ** len(wires)), [], []
+        fixed, rotations = np.eye(4 ** len(wires)), []
+        steps: list[Reals] = []
         for place in places[:: -1 if backward else 1]:
             terms = _terms(gates[place], wires, noise)
             terms = terms.transpose(0, 2, 1) if backward else terms

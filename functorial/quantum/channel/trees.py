@@ -21,14 +21,14 @@ from functorial.syntax import Box
 class Trees:
     """The upward pass over a graph whose boxes each have one output, or discard their input.
 
-    ``words`` are the [words, size] states of its words, and ``matrices`` gives the
-    [boxes, size^inputs, size] channels of boxes of one arity.
+    ``leaves`` are the [leaves, size] states of its words and inputs, and ``matrices`` gives
+    the [boxes, size^inputs, size] channels of boxes of one arity.
     """
 
     def __init__(
-        self, graph: Graph, words: Tensor, matrices: Callable[[Sequence[Box]], Tensor]
+        self, graph: Graph, leaves: Tensor, matrices: Callable[[Sequence[Box]], Tensor]
     ) -> None:
-        self.graph, self.schedule, self.size = graph, Schedule(graph), words.shape[1]
+        self.graph, self.schedule, self.size = graph, Schedule(graph), leaves.shape[1]
         groups: dict[int, list[int]] = {}
         for label, box in enumerate(graph.boxes):
             if box.cod:
@@ -38,7 +38,7 @@ class Trees:
         for inputs, labels in groups.items():
             self._places[labels] = np.arange(len(labels))
             self._matrices[inputs] = matrices([graph.boxes[label] for label in labels]).contiguous()
-        self.states = self.schedule.upward(words, self._up)
+        self.states = self.schedule.upward(leaves, self._up)
 
     def _up(self, level: Level, states: Tensor) -> Tensor:
         if not level.box.cod:
