@@ -1,7 +1,7 @@
-"""Speed on one thread: circuits beside lambeq's models (needs jax), channels beside PennyLane."""
+"""Speed on one thread: circuits beside lambeq's models, channels beside PennyLane."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from functorial import ChannelFunctor, CircuitFunctor, Grammar, Parse
 
 PEER_SENTENCES, JAX_SENTENCES = 64, 16  # JAX compiles each sentence for a second or two
 MIXED_SENTENCES = 8
+SETTINGS = (1, 1, "iqp"), (1, 1, "ising"), (2, 1, "iqp"), (1, 3, "iqp"), (2, 3, "iqp")
 
 
 def normalisation(data: Path) -> None:
@@ -21,45 +22,71 @@ def normalisation(data: Path) -> None:
     report("largest error in a sum of probabilities, random IQP", f"{error:.1e}")
 
 
+def training_step(Q: CircuitFunctor | ChannelFunctor) -> Callable[[Sequence[Parse]], None]:
+    def step(batch: Sequence[Parse]) -> None:
+        Q.zero_grad()
+        Q.probabilities(batch)[:, 0].sum().backward()
+
+    return step
+
+
+def lambeq_circuits(parses: list[Parse], count: int) -> list[Any]:
+    from lambeq import IQPAnsatz
+    from lambeq.backend.grammar import Ty
+
+    ansatz = IQPAnsatz({Ty("n"): 1, Ty("s"): 1}, n_layers=1)
+    return [ansatz(to_lambeq(parse)) for parse in random.Random(0).sample(parses, count)]
+
+
 def passes(data: Path) -> None:
-    """Sentences a second."""
+    """Sentences a second, forward and backward."""
+    from lambeq import PytorchQuantumModel
+
     parses = treebank_diagrams(data)
-    slow, jitted = lambeq_rates(random.Random(0).sample(parses, PEER_SENTENCES))
-    report("lambeq PytorchQuantumModel, forward and backward, warm", f"{slow:.1f}")
-    report("lambeq NumpyModel with JAX, forward, warm", f"{jitted:.0f}")
-    for qubits, layers, ansatz in (
-        (1, 1, "iqp"),
-        (1, 1, "ising"),
-        (2, 1, "iqp"),
-        (1, 3, "iqp"),
-        (2, 3, "iqp"),
-    ):
+    circuits = lambeq_circuits(parses, PEER_SENTENCES)
+    model = PytorchQuantumModel.from_diagrams(circuits)
+    model.initialise_weights()
+
+    def their_step(batch: Sequence[Any]) -> None:
+        model.zero_grad()
+        model(batch)[:, 0].sum().backward()
+
+    their_step(circuits)
+    theirs = throughput(their_step, circuits)
+    report("lambeq PytorchQuantumModel, warm", f"{theirs:.1f}")
+    for qubits, layers, ansatz in SETTINGS:
         Q = CircuitFunctor({"n": qubits, "s": qubits}, ansatz=ansatz, layers=layers).extend(parses)
-        name, repeats = f"{ansatz}, {qubits} qubits a type, {layers} layers", 7 // (qubits * layers)
-
-        def step(batch: Sequence[Parse], Q: CircuitFunctor = Q) -> None:
-            Q.zero_grad()
-            Q.probabilities(batch)[:, 0].sum().backward()
-
+        step = training_step(Q)
         step(parses[:1])  # loads the compiled code
-        first, warm = throughput(step, parses), throughput(step, parses, passes=repeats)
+        first = throughput(step, parses)
+        warm = throughput(step, parses, passes=7 // (qubits * layers))
+        name = f"{ansatz}, {qubits} qubits a type, {layers} layers"
         report(f"{name}: first pass, warm", f"{first:,.0f}, {warm:,.0f}")
-        if (qubits, layers, ansatz) == (1, 1, "iqp"):
-            with torch.no_grad():
-                forward = throughput(Q.probabilities, parses, passes=repeats)
-            report("  against lambeq's torch model", f"{warm / slow:,.0f}x")
-            report("  forward only, against JAX", f"{forward:,.0f} ({forward / jitted:,.0f}x)")
+        if (qubits, layers, ansatz) == SETTINGS[0]:
+            report("  against lambeq", f"{warm / theirs:,.0f}x")
+
+
+def forward(data: Path) -> None:
+    """Sentences a second, forward only. This needs jax."""
+    from lambeq import NumpyModel
+
+    parses = treebank_diagrams(data)
+    circuits = lambeq_circuits(parses, JAX_SENTENCES)
+    model = NumpyModel.from_diagrams(circuits, use_jit=True)
+    model.initialise_weights()
+    theirs = throughput(lambda batch: model(batch).block_until_ready(), circuits, passes=9)
+    Q = CircuitFunctor({"n": 1, "s": 1}, ansatz="iqp").extend(parses)
+    with torch.no_grad():
+        ours = throughput(Q.probabilities, parses, passes=7)
+    report("lambeq NumpyModel with JAX, warm", f"{theirs:.0f}")
+    report("iqp, warm", f"{ours:,.0f} ({ours / theirs:,.0f}x)")
 
 
 def channels(data: Path) -> None:
     """Sentences a second, on MR. PennyLane runs the same circuits forward only."""
     parses = list(Grammar.load("english").parse_all(labelled(data / "mr" / "train.tsv")[0]))
     Q = ChannelFunctor().extend(parses)
-
-    def step(batch: Sequence[Parse]) -> None:
-        Q.zero_grad()
-        Q.probabilities(batch)[:, 0].sum().backward()
-
+    step = training_step(Q)
     step(parses[:1])
     ours = throughput(step, parses, passes=3)
     sample = random.Random(0).sample(parses, MIXED_SENTENCES)
@@ -70,29 +97,6 @@ def channels(data: Path) -> None:
     report("  its circuits' qubits", sorted(Q.report(parse).qubits for parse in sample))
 
 
-def lambeq_rates(parses: list[Parse]) -> tuple[float, float]:
-    from lambeq import IQPAnsatz, NumpyModel, PytorchQuantumModel
-    from lambeq.backend.grammar import Ty
-
-    ansatz = IQPAnsatz({Ty("n"): 1, Ty("s"): 1}, n_layers=1)
-    circuits = [ansatz(to_lambeq(parse)) for parse in parses]
-    model = PytorchQuantumModel.from_diagrams(circuits)
-    jitted = NumpyModel.from_diagrams(circuits[:JAX_SENTENCES], use_jit=True)
-    model.initialise_weights()
-    jitted.initialise_weights()
-
-    def step(batch: Sequence[Any]) -> None:
-        model.zero_grad()
-        model(batch)[:, 0].sum().backward()
-
-    def forward(batch: Sequence[Any]) -> None:
-        jitted(batch).block_until_ready()
-
-    step(circuits)
-    forward(circuits[:JAX_SENTENCES])
-    return throughput(step, circuits), throughput(forward, circuits[:JAX_SENTENCES], passes=9)
-
-
 if __name__ == "__main__":
     torch.set_num_threads(1)
-    main(__doc__, normalisation, passes, channels)
+    main(__doc__, normalisation, passes, forward, channels)

@@ -14,7 +14,7 @@ from functorial.core.plan import Ints
 from functorial.core.scratch import Memo, Numbering
 from functorial.errors import FunctorialError
 from functorial.quantum.angles import AngleSource, GivenAngles
-from functorial.quantum.ansatze import COPIES
+from functorial.quantum.ansatze import COPIES, ghz, ising
 from functorial.quantum.given import given_circuit
 from functorial.quantum.simulation import simulate
 from functorial.quantum.word import Shape, WordCircuit, word_circuit
@@ -30,16 +30,20 @@ class Design:
     layers: int
     ancillas: int
     discard: bool
+    starts_as_copy: bool
 
-    def places(self, box: Box) -> list[Sequence[int]]:
+    def places(self, box: Box, first_leg: int = 0) -> list[Sequence[int]]:
         """Each leg's places among the box's qubits, in the order of the leg's basic type."""
-        places: list[Sequence[int]] = []
-        first = 0
-        for leg in box.legs:
-            own = range(first, first + self.qubits[leg.name])
-            places.append(own[::-1] if leg.z % 2 else own)
-            first = own.stop
-        return places
+        places: dict[int, Sequence[int]] = {}
+        start = 0
+        for i in sorted(range(len(box.legs)), key=lambda i: i != first_leg):
+            own = range(start, start + self.qubits[box.legs[i].name])
+            places[i], start = own[::-1] if box.legs[i].z % 2 else own, own.stop
+        return [places[i] for i in range(len(places))]
+
+    def first_leg(self, box: Box) -> int:
+        """The leg on the ansatz's first qubits. For `ising` it is the one that the others copy."""
+        return _result(box) if self.ansatz is ising else 0
 
     def sides(self, box: Box) -> tuple[int, int]:
         """How many qubits enter a box, and how many leave it."""
@@ -49,8 +53,10 @@ class Design:
     def circuit(self, box: Box) -> WordCircuit:
         """As in lambeq, the ansatz acts on the box's wider side and on the ancillas."""
         inputs, outputs = self.sides(box)
-        strands = self._strands(box)
-        if self.ansatz in COPIES.values():  # its inputs are bent round, so any box can be a spider
+        is_copy = self.ansatz in COPIES.values()
+        # Without strands, more types share a circuit, and so are simulated together.
+        strands = self._strands(box) if is_copy or self.starts_as_copy else ()
+        if is_copy:  # its inputs are bent round, so any box can be a spider
             inputs, outputs = 0, inputs + outputs
             first, *others = strands or [()]
             first += tuple(range(outputs, outputs + self.ancillas))
@@ -63,12 +69,17 @@ class Design:
 
     def _strands(self, box: Box) -> tuple[tuple[int, ...], ...]:
         """The i-th qubits of all legs, starting from the leg that has the box's result."""
-        legs = self.places(box)
-        results = [i for i in range(len(box.dom.atoms), len(legs)) if box.legs[i].z == 0]
-        if results:
-            legs.insert(0, legs.pop(results[0]))
+        legs = self.places(box, self.first_leg(box))
+        if legs and self.ansatz is not ghz:
+            legs.insert(0, legs.pop(_result(box)))
         widest = max(map(len, legs), default=0)
         return tuple(tuple(leg[i] for leg in legs if i < len(leg)) for i in range(widest))
+
+
+def _result(box: Box) -> int:
+    """The first leg that is an output and no adjoint, or else the first of all."""
+    outputs = range(len(box.dom.atoms), len(box.legs))
+    return next((i for i in outputs if box.legs[i].z == 0), 0)
 
 
 class Circuits(Arrows):
@@ -110,9 +121,14 @@ class Circuits(Arrows):
             raise FunctorialError(f"{box} discards qubits, so the functor needs discard=True")
         return circuit
 
+    def places(self, box: Box) -> list[Sequence[int]]:
+        """Each leg's places among the qubits of a box's circuit."""
+        is_given = self.source.circuit_for(box) is not None
+        return self.design.places(box, 0 if is_given else self.design.first_leg(box))
+
     def network(self, box: Box) -> Network:
         network = self.circuit(box).form.network
-        legs = [tuple(network.legs[place][0] for place in leg) for leg in self.design.places(box)]
+        legs = [tuple(network.legs[place][0] for place in leg) for leg in self.places(box)]
         return network._replace(legs=tuple(legs))
 
     def has_contexts(self, type: Type) -> bool:

@@ -93,17 +93,20 @@ class CircuitFunctor(QuantumFunctor, NetworkFunctor):
             check_choice("ansatz", ansatz, ANSATZE)
         check_choice("discard", discard, (False, True))
         check_choice("start", start, (None, "copy", "vectors"))
+        function = ansatz if callable(ansatz) else ANSATZE[ansatz]
+        as_copy = start == "copy" or (start is None and function not in LAMBEQ.values())
         design = Design(
             qubits,
-            ansatz if callable(ansatz) else ANSATZE[ansatz],
+            function,
             check_count("layers", layers, least=0),
             check_count("ancillas", ancillas, least=0),
             discard,
+            starts_as_copy=as_copy and ar is None,
         )
         source: AngleSource
         if ar is None:
             vectors = as_setting(vectors)
-            source = _trainable(design, vectors, start)
+            source = _trainable(design, vectors)
         else:
             if vectors is not None:
                 refuse_unused(CircuitFunctor, "beside an ar", vectors=vectors)
@@ -143,10 +146,11 @@ class CircuitFunctor(QuantumFunctor, NetworkFunctor):
 
     def squares(self, parses: Sequence[Parse]) -> Scaled:
         """The exact weights of the Born rule, not normalised, with an axis for each open wire."""
-        values, log_scale = self.scaled(parses)
+        values, exponents = self._evaluate(list(parses))
+        log_scale = self._log(exponents)
         if not self.ar.mixed:
-            return Scaled(values.abs().square(), 2 * log_scale)
-        weights = values.diagonal(dim1=1, dim2=2).real.clamp(min=0)
+            return Scaled((values * values.conj()).real, 2 * log_scale)
+        weights = _as_matrices(values, parses[0]).diagonal(dim1=1, dim2=2).real.clamp(min=0)
         return Scaled(weights.view(len(parses), *self._outcomes(parses[0])), log_scale)
 
     def _outcomes(self, parse: Parse) -> list[int]:
@@ -285,8 +289,8 @@ class CircuitFunctor(QuantumFunctor, NetworkFunctor):
         return self._by_hand(symbols)(parse)
 
 
-def _trainable(design: Design, vectors: Source | None, start: str | None) -> AngleSource:
-    if start == "vectors" or (start is None and design.ansatz in LAMBEQ.values()):
+def _trainable(design: Design, vectors: Source | None) -> AngleSource:
+    if not design.starts_as_copy:
         return SeededAngles(vectors)
     tilts = max([1, *design.qubits.values()])
     if design.ansatz is ghz:

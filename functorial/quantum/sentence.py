@@ -170,17 +170,17 @@ def _nodes(parse: Parse, circuits: Circuits) -> tuple[list[Node], list[Leg], int
         for pair in pairwise(span if box.kind == "spider" else ()):
             junctions.merge(*pair)
 
-    def legs(box: Box, numbers: Sequence[int]) -> list[Leg]:
-        places = circuits.design.places(box)
+    def legs(numbers: Sequence[int], places: list[Sequence[int]]) -> list[Leg]:
         return [Leg(junctions[n], own) for n, own in zip(numbers, places, strict=True)]
 
     nodes = [
-        Node(entry(box), circuits.circuit(box), legs(box, span))
+        Node(entry(box), circuits.circuit(box), legs(span, circuits.places(box)))
         for box, span in boxes
         if box.kind != "spider"
     ]
-    outputs = legs(Box("", parse.cod), parse.outputs)
-    loops = {leg.junction: len(leg.places) for box, span in boxes for leg in legs(box, span)}
+    outputs = legs(parse.outputs, circuits.design.places(Box("", parse.cod)))
+    atoms = (atom for box in parse.boxes for atom in box.legs)
+    loops = {junctions[leg]: circuits.design.qubits[atom.name] for leg, atom in enumerate(atoms)}
     for leg in [*outputs, *(leg for node in nodes for leg in node.legs)]:
         loops[leg.junction] = 0
     return nodes, outputs, sum(loops.values())
