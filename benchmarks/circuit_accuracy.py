@@ -21,6 +21,7 @@ from functorial.core import Functor
 from functorial.core.randomness import seeded
 from functorial.core.vectors import Vectors
 from functorial.quantum import Hardware, Noise
+from functorial.quantum.circuit import Report
 from functorial.quantum.gates import Angles, Wires
 
 OB = {"n": 1, "s": 1, "p": 1}
@@ -52,12 +53,16 @@ def ladder(angles: Angles, wires: Wires, layers: int) -> None:
 
 
 def circuits(folder: Path, seed: int) -> Figures:
-    for ansatz, grammar in product(["ising", "ghz"], ["english", "bag-of-words"]):
+    yield "ising", accuracy(CircuitFunctor(OB), folder, seed)
+    for ansatz in "ising", "ghz":
         functor = CircuitFunctor(OB, ansatz=ansatz)
-        yield f"{ansatz}, {grammar}", accuracy(functor, folder, seed, grammar)
-    yield "own ansatz", accuracy(CircuitFunctor(OB, ansatz=ladder), folder, seed)
-    unstarted = CircuitFunctor(OB, ansatz=ladder, start="vectors")
-    yield "own ansatz, start=vectors", accuracy(unstarted, folder, seed)
+        yield f"{ansatz}, bag of words", accuracy(functor, folder, seed, "bag-of-words")
+
+
+def ansatze(folder: Path, seed: int) -> Figures:
+    for start in "copy", "vectors":
+        functor = CircuitFunctor(OB, ansatz=ladder, start=start)
+        yield f"own ansatz, start={start}", accuracy(functor, folder, seed)
     glove = Vectors.load(next((folder.parent / "glove").glob("*.txt")))
     paper = learn.DisCoWord.paper(glove, random_state=seed).fit(*rows(folder, "train"))
     yield "IQP, GloVe, SPSA", paper.score(*rows(folder, "test"))
@@ -72,13 +77,19 @@ def channels(folder: Path, seed: int) -> Figures:
     devices = {"1,000 shots": Hardware(shots=1000), "100 shots": Hardware(shots=100)}
     for name, model.functor_.hardware in (devices | {"noisy, 1,000 shots": NOISY}).items():
         yield name, model.score(*test)
+
+
+def controls(folder: Path, seed: int) -> Figures:
+    yield "dephased", accuracy(ChannelFunctor(coherent=False), folder, seed)
+    yield "bag of words", accuracy(ChannelFunctor(), folder, seed, "bag-of-words")
+
+
+def variants(folder: Path, seed: int) -> Figures:
     model = fit(ChannelFunctor(hardware=Hardware(noise=NOISY.noise)), folder, seed)
     model.functor_.hardware = NOISY
-    yield "noisy, 1,000 shots, trained for the noise", model.score(*test)
+    yield "noisy, 1,000 shots, trained for the noise", model.score(*rows(folder, "test"))
     yield "one qubit", accuracy(ChannelFunctor(qubits=1), folder, seed)
-    yield "dephased", accuracy(ChannelFunctor(coherent=False), folder, seed)
-    for grammar in "bag-of-words", "balanced-tree":
-        yield grammar, accuracy(ChannelFunctor(), folder, seed, grammar)
+    yield "balanced tree", accuracy(ChannelFunctor(), folder, seed, "balanced-tree")
 
 
 def shots(folder: Path, seed: int) -> Figures:
@@ -89,7 +100,7 @@ def shots(folder: Path, seed: int) -> Figures:
         "iqp": CircuitFunctor(OB, ansatz="iqp", hardware=hardware),
         "channel": ChannelFunctor(hardware=hardware),
     }
-    for name, (optimiser, epochs) in product(functors, [("spsa", 500), ("parameter-shift", 30)]):
+    for name, (optimiser, epochs) in product(functors, [("spsa", 500), ("parameter-shift", 25)]):
         model = learn.Classifier(functors[name], optimiser=optimiser, epochs=epochs)
         model.set_params(grammar=mc_lexicon(folder.parent), random_state=seed)
         model.fit(*labelled(folder / "train.tsv"))
@@ -97,14 +108,15 @@ def shots(folder: Path, seed: int) -> Figures:
 
 
 def sizes(folder: Path, seed: int) -> Figures:
-    """The circuits of the test sentences."""
-    parses = rows(folder, "test")[0]
-    for name, functor in ("channel", ChannelFunctor()), ("pure", CircuitFunctor(OB)):
-        reports = np.array([functor.report(parse) for parse in parses])
-        for column, field in enumerate(functor.report(parses[0])._fields):
-            yield f"{name}: median {field}", np.median(reports[:, column])
-            yield f"{name}: most {field}", reports[:, column].max()
-        yield f"{name}: share within 8 qubits", np.mean(reports[:, 0] <= 8)
+    """The channels' qubits on all test sentences, and whole circuits on every tenth."""
+    parses, Q = rows(folder, "test")[0], ChannelFunctor()
+    qubits = np.array([Q.fewest_qubits(parse) for parse in parses])
+    yield "channel: most qubits", qubits.max()
+    yield "channel: share within 8 qubits", np.mean(qubits <= 8)
+    for name, functor in ("channel", Q), ("pure", fit(CircuitFunctor(OB), folder, seed).functor_):
+        medians = np.median([functor.report(parse) for parse in parses[::10]], axis=0)
+        for field, median in zip(Report._fields, medians, strict=True):
+            yield f"{name}: median {field}", median
 
 
 def baselines(folder: Path, seed: int) -> Figures:
@@ -122,7 +134,20 @@ def discoword(folder: Path, seed: int) -> Figures:
     yield "gigabytes", peak_gigabytes()
 
 
-PARTS = {part.__name__: part for part in (circuits, channels, shots, sizes, baselines, discoword)}
+PARTS = {
+    part.__name__: part
+    for part in (
+        circuits,
+        ansatze,
+        channels,
+        controls,
+        variants,
+        shots,
+        sizes,
+        baselines,
+        discoword,
+    )
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

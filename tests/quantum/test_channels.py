@@ -204,7 +204,7 @@ def test_a_long_text_needs_few_qubits():
 def test_more_qubits_give_less_depth():
     Q, parse = ChannelFunctor(vectors=None), bag.parse("a b c d e f g h")
     reports = [Q.report(parse, most) for most in (None, 10, 16, 100)]
-    assert [report.qubits for report in reports] == [8, 10, 16, 16]
+    assert [report.qubits for report in reports] == [8, 10, 16, 16] and Q.fewest_qubits(parse) == 8
     assert reports[0].depth > reports[1].depth > reports[2].depth
     with pytest.raises(FunctorialError, match="needs 8 qubits"):
         Q.report(parse, max_qubits=7)

@@ -10,7 +10,7 @@ from torch import Tensor
 from functorial.errors import FunctorialError, check_count
 from functorial.process import Graph, Schedule
 from functorial.quantum.channel.boxes import Arity, Design, transfer
-from functorial.quantum.channel.schedule import Node, schedule
+from functorial.quantum.channel.schedule import Node, Steps, schedule
 from functorial.quantum.circuit import Circuit, depth
 from functorial.quantum.gates import Wires, measurement
 from functorial.syntax import Box, Parse
@@ -28,7 +28,7 @@ def scheduled(
     boxes, nodes = _nodes(graph, design)
     most = None if max_qubits is None else check_count("max_qubits", max_qubits) // design.qubits
     steps, outputs = schedule(nodes, graph.outputs.tolist(), most)
-    width = 1 + max((register for _, own in steps for register in own), default=-1)
+    width = _width(steps)
     if most is not None and width > most:
         raise FunctorialError(
             f"{process!r} needs {width * design.qubits} qubits, but max_qubits is {max_qubits}"
@@ -45,6 +45,16 @@ def scheduled(
         operations += design.operations(arity, angles[node].tolist(), qubits(registers))
         used.update(registers)
     return Circuit(process, operations, width * design.qubits, qubits(outputs))
+
+
+def fewest_qubits(graph: Graph, design: Design) -> int:
+    """Those of one process's circuit, found without making its gates."""
+    steps, _ = schedule(_nodes(graph, design)[1], graph.outputs.tolist())
+    return _width(steps) * design.qubits
+
+
+def _width(steps: Steps) -> int:
+    return 1 + max((register for _, own in steps for register in own), default=-1)
 
 
 def _nodes(graph: Graph, design: Design) -> tuple[list[Box], list[Node]]:

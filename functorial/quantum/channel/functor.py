@@ -21,7 +21,7 @@ from functorial.quantum.ansatze import LAMBEQ, Ansatz
 from functorial.quantum.base import EXACT, QuantumFunctor
 from functorial.quantum.channel.angles import AnglesByHand, LearntAngles
 from functorial.quantum.channel.boxes import Arity, Design, template
-from functorial.quantum.channel.export import bell_measurement, scheduled
+from functorial.quantum.channel.export import bell_measurement, fewest_qubits, scheduled
 from functorial.quantum.channel.meanings import Samples, States
 from functorial.quantum.channel.runnable import JOIN, is_plain, runnable
 from functorial.quantum.channel.simulator import Simulator, by_arity, check_boxes_fit, graph_of
@@ -222,6 +222,12 @@ class ChannelFunctor(QuantumFunctor):
     def report(self, diagram: Diagram, max_qubits: int | None = None) -> Report:
         """The circuit's size. Every shot survives."""
         return self.circuit(diagram, max_qubits).report(survival=1.0)
+
+    def fewest_qubits(self, diagram: Diagram) -> int:
+        """The qubits of its `report`, found far sooner: to choose the texts that fit a device."""
+        parse = as_parse(diagram)
+        self._check_runnable([parse])
+        return fewest_qubits(graph_of([parse]), self.design)
 
     def _swap_test(self, pair: Parse, max_qubits: int | None) -> Circuit:
         circuit = self.circuit(pair, max_qubits)
