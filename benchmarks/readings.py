@@ -11,7 +11,7 @@ from functorial import TensorFunctor, learn
 from functorial.english import English
 from functorial.tensor import EncodingNetwork
 
-HOLES = 3000
+HOLES = 2000
 
 
 def readings(data: Path) -> None:
@@ -25,7 +25,7 @@ def readings(data: Path) -> None:
         "parsed with the word in place": [p.replaced(p.alignment()[k], "___") for p, k in holes],
     }
     scores = defaultdict(list)
-    for seed in range(3):
+    for seed in range(2):
         functor = TensorFunctor({"n": 128, "s": 128}, EncodingNetwork())
         lm = learn.MissingWord(functor, validation_fraction=0.05, random_state=seed).fit(train)
         for name, parses in settings.items():

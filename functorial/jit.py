@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TypeVar
+from typing import Any, TypeVar, cast
 
 from numba import njit
 
 F = TypeVar("F", bound=Callable[..., object])
 
 
-def kernel(function: F, **options: object) -> F:
+def kernel(function: F, **options: Any) -> F:
     """The function compiled to run without Python's lock. `options` are those of `numba.njit`.
 
     The machine code is kept on disk where a folder is writable. Numba's own `cache=True` raises
@@ -18,4 +18,4 @@ def kernel(function: F, **options: object) -> F:
     compiled = njit(function, nogil=True, **options)
     with suppress(RuntimeError):
         compiled.enable_caching()
-    return compiled
+    return cast(F, compiled)

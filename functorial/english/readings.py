@@ -17,17 +17,17 @@ from functorial.english.tags import OTHER_STAND_INS, STAND_INS
 from functorial.syntax import HOLE
 from functorial.syntax.dependencies.sentence import Sentence
 
-LEAST_CHANCE = 0.01
+LEAST_CHANCE = 0.02
 """Of a tag that is tried."""
 
-TEMPERATURE = 1.5
+TEMPERATURE = 2.3
 """The network is too sure of a hole's tag."""
 
 SHARE = 0.5
 """How much of the hole's vector a stand-in takes."""
 
-DOUBT = 0.15
-"""How much of the likeliest tag's probability goes to its stand-in, and not to the bare hole."""
+DOUBT = 0.4
+"""The odds of the likeliest tag's stand-ins against the bare hole, which has that tag too."""
 
 
 class Filler(NamedTuple):

@@ -2,6 +2,7 @@
 
 import gzip
 from pathlib import Path
+from random import Random
 
 import pytest
 import torch
@@ -13,6 +14,7 @@ from functorial.english.pieces import Pieces
 from functorial.english.sentences import paragraphs
 from functorial.english.training import fit, stops, treebanks
 from functorial.english.training.__main__ import main
+from functorial.english.training.batches import varied
 from functorial.english.training.export import export
 from functorial.english.training.network import Encoder, Network
 from functorial.english.training.scores import score
@@ -97,6 +99,13 @@ def test_abbreviations_and_sentence_ends_are_learnt():
         False,
         True,
     ]
+
+
+def test_training_sometimes_drops_a_full_stop():
+    layers = ("NNS", "VBP", "."), (2, 0, 2), ("nsubj", "root", "punct"), (("S", 0, 3),)
+    sentence = Sentence(("Cats", "nap", "."), *layers)
+    found = {varied(sentence, Random(seed)).constituents for seed in range(30)}
+    assert found == {(("S", 0, 3),), (("S", 0, 2),)}
 
 
 def test_scores_count_the_errors(treebank):

@@ -61,7 +61,7 @@ def varied(sentence: Sentence, random: Random) -> Sentence:
     last = len(sentence.words) - 1
     stopped = last and sentence.words[last] == "." and last + 1 not in sentence.heads
     if stopped and random.random() < 0.15:
-        words, tags, heads, relations, constituents = sentence
+        words, tags, heads, relations, constituents, _ = sentence
         spans = tuple((label, i, min(j, last)) for label, i, j in constituents if i < last)
         sentence = Sentence(words[:-1], tags[:-1], heads[:-1], relations[:-1], spans)
     cases: list[Callable[[str], str]] = [str, str.lower, str.upper, str.capitalize]

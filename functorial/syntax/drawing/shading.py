@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from math import isfinite
 from operator import index
-from typing import Any
+from typing import Any, SupportsFloat
 
 from functorial.errors import FunctorialError, brief
 from functorial.syntax.drawing.layout import GAP, TYPE, Skyline
@@ -15,7 +15,7 @@ NEGATIVE, POSITIVE = (239, 138, 98), (103, 169, 207)  # told apart with any colo
 BAND = 20
 
 
-def shades(weights: Iterable[Any]) -> list[Colour]:
+def shades(weights: Iterable[SupportsFloat]) -> list[Colour]:
     """White for zero, and full colour for the weight furthest from it.
 
     >>> shades([0, -2]) == [(255, 255, 255), NEGATIVE]
