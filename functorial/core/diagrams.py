@@ -1,24 +1,14 @@
 """The types of what functors take and give."""
 
-from collections.abc import Hashable, Iterable, Mapping
-from typing import TYPE_CHECKING, TypeAlias, TypeVar
+from collections.abc import Hashable, Iterable
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
-from functorial.syntax import Parse
+from functorial.syntax.parse import Diagram
 
-if TYPE_CHECKING:
-    import discopy
-    import lambeq
-    import nltk
-
-Diagram: TypeAlias = """(
-    Parse | discopy.monoidal.Diagram | lambeq.backend.Diagram | lambeq.CCGTree | nltk.Tree
-    | Mapping[str, object]
-)"""
-"""Anything that `as_parse` takes."""
 Diagrams: TypeAlias = "Diagram | Iterable[Diagram]"
 """One, or a batch."""
 BasicType = TypeVar("BasicType", bound=Hashable)

@@ -28,7 +28,7 @@ from functorial.syntax.grammar import check_rows, check_text
 if TYPE_CHECKING:
     from functorial.english.reader import Reader
 
-REVISION = 2
+REVISION = 3
 """Raise this whenever a change to the code changes a parse, so that caches and models notice."""
 
 TARGETS = None, "n", "s"

@@ -29,7 +29,7 @@ class Foreign(Grammar):
         return self.parse(" ".join(tokens))
 
 
-def as_grammar(value: Any) -> Grammar:
+def as_grammar(value: object) -> Grammar:
     """A grammar from itself, a name, a path, a lexicon's dict, or a `Foreign` one."""
     if isinstance(value, Grammar):
         return value

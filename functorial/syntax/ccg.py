@@ -117,7 +117,7 @@ def _relative(wiring: Wiring, clause: Category, noun: list[int], ends: list[int]
     own, gap = ends if clause.slash == "/" else ends[::-1]
     atoms = clause.argument.type.atoms
     wiring.add(Box.spider(clause.result.type.atoms, ()), [own])
-    copy, whole = wiring.add(Box.spider(atoms, atoms * 2), noun)
+    whole, copy = wiring.add(Box.spider(atoms, atoms * 2), noun)
     wiring.cup(gap, copy)
     return [whole]
 

@@ -13,7 +13,7 @@ from functorial.syntax.parse import Parse
 from functorial.syntax.types import Atom
 
 
-def to_discopy(parse: Parse) -> Any:
+def to_discopy(parse: Parse) -> pregroup.Diagram:
     """The diagram of a parse: its boxes in order, with swaps only where wires cross."""
     return _Sheet(parse).diagram()
 

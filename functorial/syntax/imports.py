@@ -15,7 +15,7 @@ from functorial.errors import FunctorialError, brief
 from functorial.syntax.box import Box
 from functorial.syntax.category import Category
 from functorial.syntax.ccg import Derivation
-from functorial.syntax.parse import Analysis, Parse
+from functorial.syntax.parse import Analysis, Diagram, Parse
 from functorial.syntax.treebanks import Entry, LineError, opened
 from functorial.syntax.types import Atom, Type
 from functorial.syntax.wiring import Wiring
@@ -31,7 +31,7 @@ def is_diagram(value: object) -> bool:
     return isinstance(value, Parse | Mapping) or not _classes(value).isdisjoint(_DIAGRAMS)
 
 
-def as_parse(value: Any) -> Parse:
+def as_parse(value: Diagram | str) -> Parse:
     """A parse, from any of these.
 
     - A DisCoPy pregroup or categorial diagram, or a lambeq diagram.
@@ -50,7 +50,8 @@ def as_parse(value: Any) -> Parse:
         hint = "; parse a text with a Grammar first" if isinstance(value, str) else ""
         raise FunctorialError(f"expected a parse or a diagram, not {brief(value)}{hint}")
     if isinstance(value, Mapping) and value.keys() >= {"words", "types", "cups"}:
-        return Parse(value["words"], value["types"], value["cups"])
+        fields: Mapping[str, Any] = value  # the constructor checks them
+        return Parse(fields["words"], fields["types"], fields["cups"])
     if isinstance(value, str | Mapping) or "CCGTree" in _classes(value):
         return _from_ccg(value)
     if "Tree" in _classes(value):
@@ -58,9 +59,8 @@ def as_parse(value: Any) -> Parse:
 
         return from_nltk(value)
     _check_plain(value)
-    if hasattr(value, "to_pregroup"):
-        value = _from_categorial(value)
-    return _from_layers(value.to_diagram() if hasattr(value, "to_diagram") else value)
+    diagram = _from_categorial(value) if hasattr(value, "to_pregroup") else value
+    return _from_layers(diagram.to_diagram() if hasattr(diagram, "to_diagram") else diagram)
 
 
 def read_auto(path: str | PathLike[str]) -> list[Parse]:

@@ -122,7 +122,7 @@ class Lexicon(Grammar):
         if found := _structures(entries, self.sentence, k):
             total = found[0][0] + log(sum(exp(weight - found[0][0]) for weight, _ in found))
             return [self._fill(structure, words, weight - total) for weight, structure in found]
-        firsts = [row[0][0] for row in entries]
+        firsts: list[Any] = [row[0][0] for row in entries]
         left = "" if self.formalism == "ccg" else f", which leave {brief(remainder(firsts))}"
         raise FunctorialError(
             f"{brief(' '.join(words))} does not reduce to {' or '.join(map(str, self.sentence))} "

@@ -7,71 +7,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass
 from itertools import accumulate, chain
 from operator import index
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from functorial.errors import FunctorialError, brief
+from functorial.syntax.analysis import UNANALYSED, Analysis, composed, language_of
 from functorial.syntax.box import COERCE, HOLE, MERGE, Box
-from functorial.syntax.languages import UNDETERMINED, common_language
+from functorial.syntax.languages import UNDETERMINED
 from functorial.syntax.spans import Span, to_nltk
 from functorial.syntax.types import SENTENCE, UNIT, Type
 
 if TYPE_CHECKING:
+    import discopy
+    import lambeq
+    import nltk
+
     from functorial.syntax.ccg import Derivation
+    from functorial.syntax.drawing import Drawing
+    from functorial.syntax.drawing import Span as Shaded
 
-
-@dataclass(frozen=True)
-class Analysis:
-    """What a grammar found besides the diagram; None for what it does not give."""
-
-    tokens: Sequence[str] | None = None
-    offsets: Sequence[tuple[int, int]] | None = None
-    """Where each token starts and stops in the text."""
-    tags: Sequence[str] | None = None
-    heads: Sequence[int] | None = None
-    """Each token's head, numbered from 1, and 0 for a root, as in CoNLL-U."""
-    relations: Sequence[str] | None = None
-    constituents: Sequence[Span] | None = None
-    """Parents before their children."""
-    derivation: Derivation | None = None
-    """Blank leaves stand for the tokens in turn, so that texts can share one."""
-    weight: float = 1.0
-    """This parse's probability among those of its text."""
-    others: Sequence[Parse] = ()
-    """The text's other parses, where it is ambiguous."""
-    language: str | None = None
-    """The text's language, as a code such as "en", or "und" if it could be any."""
-    parts: Sequence[tuple[int, Parse]] = ()
-    """The analysed parses that ``@`` and ``>>`` put into the diagram, each after the position of
-    its first box."""
-
-
-def _language_of(*parses: Parse) -> Analysis:
-    """The analysis of a diagram made from these, which keeps only their language."""
-    return Analysis(language=common_language(parse.language for parse in parses))
-
-
-def _composed(first: Parse, second: Parse) -> Analysis:
-    """The analysis of a diagram of one parse's boxes and then another's."""
-    parts = []
-    for before, parse in (0, first), (len(first.boxes), second):
-        own = parse.analysis.parts if parse.analysis.tokens is None else [(0, parse)]
-        parts += [(before + position, part) for position, part in own]
-    return Analysis(language=_language_of(first, second).language, parts=tuple(parts))
-
-
-def _found(name: str, description: str) -> Any:
-    def get(self: Parse) -> Any:
-        value = getattr(self.analysis, name)
-        if value is None:
-            raise FunctorialError(f"the grammar that gave {self!r} does not give {description}")
-        return value
-
-    return property(get, doc=f"The {description}, where the grammar gave them.")
+Diagram: TypeAlias = """(
+    Parse | discopy.monoidal.Diagram | lambeq.backend.Diagram | lambeq.CCGTree | nltk.Tree
+    | Mapping[str, object]
+)"""
+"""Anything that `as_parse` takes, beside a tree written as a string."""
+T = TypeVar("T")
 
 
 class Parse:
@@ -128,7 +91,7 @@ class Parse:
         ends: tuple[int, ...],
         dom: Type,
         cod: Type,
-        analysis: Analysis = Analysis(),
+        analysis: Analysis = UNANALYSED,
     ) -> Parse:
         """A parse from its fields, for code whose wiring is right by construction."""
         self, put = object.__new__(cls), object.__setattr__
@@ -202,30 +165,53 @@ class Parse:
         """The text's language, as a code such as "en"; None if its grammar does not say."""
         return self.analysis.language
 
-    offsets = _found("offsets", "token offsets")
-    tags = _found("tags", "part-of-speech tags")
-    heads = _found("heads", "dependency heads")
-    relations = _found("relations", "dependency relations")
-    constituents = _found("constituents", "constituency trees")
-    _derivation = _found("derivation", "CCG derivations")
+    @property
+    def offsets(self) -> Sequence[tuple[int, int]]:
+        """The token offsets, where the grammar gave them."""
+        return self._given(self.analysis.offsets, "token offsets")
+
+    @property
+    def tags(self) -> Sequence[str]:
+        """The part-of-speech tags, where the grammar gave them."""
+        return self._given(self.analysis.tags, "part-of-speech tags")
+
+    @property
+    def heads(self) -> Sequence[int]:
+        """The dependency heads, where the grammar gave them."""
+        return self._given(self.analysis.heads, "dependency heads")
+
+    @property
+    def relations(self) -> Sequence[str]:
+        """The dependency relations, where the grammar gave them."""
+        return self._given(self.analysis.relations, "dependency relations")
+
+    @property
+    def constituents(self) -> Sequence[Span]:
+        """The constituency trees, where the grammar gave them."""
+        return self._given(self.analysis.constituents, "constituency trees")
+
+    def _given(self, layer: T | None, name: str) -> T:
+        if layer is None:
+            raise FunctorialError(f"the grammar that gave {self!r} does not give {name}")
+        return layer
 
     @property
     def derivation(self) -> Derivation:
         """The CCG derivation, where the grammar gave one."""
-        return self._derivation.worded(self.tokens)
+        return self._given(self.analysis.derivation, "CCG derivations").worded(self.tokens)
 
     @property
-    def ccg(self) -> Any:
+    def ccg(self) -> lambeq.CCGTree:
         """The derivation, as a ``lambeq.CCGTree``."""
         return self.derivation.to_lambeq()
 
     @property
-    def tree(self) -> Any:
+    def tree(self) -> nltk.Tree:
         """The constituency tree, as an ``nltk.Tree``."""
         return to_nltk(self.tokens, self.analysis.tags, self.constituents)
 
     @property
-    def diagram(self) -> Any:
+    def diagram(self) -> discopy.grammar.pregroup.Diagram:
         """The same diagram in ``discopy.grammar.pregroup``."""
         from functorial.syntax.export import to_discopy
 
@@ -263,7 +249,7 @@ class Parse:
         """The same diagram with these words, in turn, in place of its own."""
         names, word = iter(words), Box.word
         boxes = [word(next(names), box.cod) if box.kind == "word" else box for box in self.boxes]
-        analysis = analysis or _language_of(self)
+        analysis = analysis or language_of(self)
         return Parse.unchecked(tuple(boxes), self.ends, self.dom, self.cod, analysis)
 
     def replaced(self, position: int, word: str) -> Parse:
@@ -292,7 +278,7 @@ class Parse:
         ends = [leg + (leg >= new) for leg in self.ends]
         ends.insert(len(self.inputs + self.outputs), new)
         cod = self.cod @ "row"
-        return Parse.unchecked(tuple(boxes), tuple(ends), self.dom, cod, _language_of(self))
+        return Parse.unchecked(tuple(boxes), tuple(ends), self.dom, cod, language_of(self))
 
     @property
     def is_bubble(self) -> bool:
@@ -305,14 +291,14 @@ class Parse:
         """The diagram of a single box."""
         return Parse.unchecked((box,), tuple(range(len(box.legs))), box.dom, box.cod)
 
-    def __matmul__(self, other: Any) -> Parse:
+    def __matmul__(self, other: Diagram) -> Parse:
         """Two diagrams side by side. The second may be DisCoPy's or lambeq's."""
         other, inputs, outputs, joined = self._beside(other)
         ends = (*self.inputs, *inputs, *self.outputs, *outputs, *joined)
         dom, cod = self.dom @ other.dom, self.cod @ other.cod
-        return Parse.unchecked(self.boxes + other.boxes, ends, dom, cod, _composed(self, other))
+        return Parse.unchecked(self.boxes + other.boxes, ends, dom, cod, composed(self, other))
 
-    def __rshift__(self, other: Any) -> Parse:
+    def __rshift__(self, other: Diagram) -> Parse:
         """This diagram with its outputs plugged into the other's inputs."""
         other, inputs, outputs, joined = self._beside(other)
         if other.dom != self.cod:
@@ -320,10 +306,10 @@ class Parse:
                 f"{self!r} ends in {self.cod!r}, but {other!r} takes {other.dom!r}"
             )
         ends = (*self.inputs, *outputs, *joined, *chain(*zip(self.outputs, inputs, strict=True)))
-        analysis = _composed(self, other)
+        analysis = composed(self, other)
         return Parse.unchecked(self.boxes + other.boxes, ends, self.dom, other.cod, analysis)
 
-    def _beside(self, other: Any) -> tuple[Parse, list[int], list[int], list[int]]:
+    def _beside(self, other: Diagram) -> tuple[Parse, list[int], list[int], list[int]]:
         """The other as a parse, its inputs and outputs numbered after this one's legs, and the
         ends of both diagrams' cups."""
         from functorial.syntax.imports import as_parse
@@ -346,7 +332,7 @@ class Parse:
         box = Box(
             name, self.cod if cod is None else Type(cod), self.dom, "bubble", (self, function)
         )
-        return Parse.of(box).analysed(_language_of(self))
+        return Parse.of(box).analysed(language_of(self))
 
     def coerced(self, cod: str = SENTENCE) -> Parse:
         """This parse if it ends in ``cod``, and otherwise followed by a coercion box."""
@@ -376,7 +362,7 @@ class Parse:
             boxes.append(Box(MERGE, SENTENCE, SENTENCE @ SENTENCE, "box"))
             joined += output, legs, top, legs + 1
             output, legs = legs + 2, legs + 3
-        analysis = _language_of(*parses)
+        analysis = language_of(*parses)
         return Parse.unchecked(tuple(boxes), (output, *joined), UNIT, SENTENCE, analysis)
 
     def _key(self) -> tuple[Any, ...]:
@@ -397,7 +383,9 @@ class Parse:
     def __repr__(self) -> str:
         return f"<Parse {brief(' '.join(self.words))}: {Box('', self.cod, self.dom).signature}>"
 
-    def draw(self, weights: Any = None, spans: Any = None) -> Any:
+    def draw(
+        self, weights: Iterable[float] | None = None, spans: Iterable[Shaded] | None = None
+    ) -> Drawing:
         """A picture, with ``save`` for SVG, PNG or TikZ. See `functorial.syntax.drawing.draw`."""
         from functorial.syntax.drawing import draw
 

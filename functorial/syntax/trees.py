@@ -1,7 +1,6 @@
 """Parses from NLTK's constituency trees."""
 
 import re
-from typing import Any
 
 from nltk import Tree
 
@@ -15,7 +14,7 @@ from functorial.syntax.wiring import Wiring
 _PHRASES = {"S", "NP", "VP", "PP", "ADJP", "ADVP"}  # over one word, any other label is its tag
 
 
-def from_nltk(tree: Any) -> Parse:
+def from_nltk(tree: Tree) -> Parse:
     """The parse of a constituency tree, which it keeps without ROOT, function tags or traces.
 
     Each word has type ``s``, and a box named after each phrase joins its children from the left.
@@ -27,7 +26,7 @@ def from_nltk(tree: Any) -> Parse:
     wiring, tokens, tags = Wiring(), [], []
     spans: list[Span] = []
 
-    def visit(node: Any, parent: str) -> list[int]:
+    def visit(node: Tree | str, parent: str) -> list[int]:
         if not isinstance(node, Tree):
             tokens.append(str(node))
             tags.append(parent)

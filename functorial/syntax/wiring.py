@@ -11,11 +11,10 @@
 from collections.abc import Iterable, Sequence
 from itertools import count
 
+from functorial.syntax.analysis import UNANALYSED, Analysis
 from functorial.syntax.box import Box
-from functorial.syntax.parse import Analysis, Parse
+from functorial.syntax.parse import Parse
 from functorial.syntax.types import UNIT, Atom, Type
-
-_NOTHING = Analysis()
 
 
 class Wiring:
@@ -65,7 +64,7 @@ class Wiring:
         cod: Type,
         inputs: Sequence[int] = (),
         dom: Type = UNIT,
-        analysis: Analysis = _NOTHING,
+        analysis: Analysis = UNANALYSED,
     ) -> Parse:
         """The parse that leaves these ends open."""
         partner = self._partner

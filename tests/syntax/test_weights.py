@@ -10,7 +10,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from functorial import FunctorialError, Grammar, TensorFunctor, learn
-from functorial.syntax import Type
+from functorial.syntax import Box, Type
 
 SAW = {"I": "n", "saw": "n.r s n.l", "owls": "n", "hats": "n", "big": "n n.l"}
 WITH = {"n.r n n.l": 1, "s.r n.r.r n.r s n.l": 3}
@@ -90,9 +90,9 @@ def test_a_hole_sums_over_the_parses():
         TensorFunctor({"n": 3, "s": 1}), grammar=grammar, epochs=3, random_state=0
     )
     lm.fit(["I saw owls with hats"])
-    masses = 0
+    masses, nouns = 0, [Box.word(word, "n") for word in lm.candidates_["n"]]
     for parse, weight in grammar.best(text):
-        scores = lm.backend_(lm.functor_, [parse], [(0, 4)], {"n": lm._candidates[Type("n")].boxes})
+        scores = lm.backend_(lm.functor_, [parse], [(0, 4)], {"n": nouns})
         masses += weight * scores["n"][1][0].exp().detach()
     expected = dict(zip(lm.candidates_["n"], (masses / masses.sum()).tolist(), strict=True))
     assert dict(lm.top(text)) == pytest.approx(expected)
