@@ -18,7 +18,7 @@ from functorial.core.table import MISSING, Table
 from functorial.core.vectors import Source
 from functorial.errors import FunctorialError
 from functorial.quantum.given import Diagram, is_circuit
-from functorial.quantum.starts import FEATURES, Start
+from functorial.quantum.starts import FEATURES, Starter
 from functorial.quantum.word import WordCircuit
 from functorial.syntax import Box
 from functorial.syntax.box import BLANK, STRUCTURAL
@@ -93,9 +93,7 @@ class MappedAngles(AngleSource):
 
     JITTER = 0.3  # on the first slopes of the spare features; equal ones would stay equal
 
-    def __init__(
-        self, start: Callable[[WordCircuit], Start], tilts: int, vectors: Source | None
-    ) -> None:
+    def __init__(self, start: Starter, tilts: int, vectors: Source | None) -> None:
         super().__init__()
         self.start, self.tilts = start, tilts
         self.words = Embedding(tilts + FEATURES, SPREAD, 0.03, vectors, projection_rate=0.004)
@@ -110,7 +108,7 @@ class MappedAngles(AngleSource):
         blocks, row = [torch.zeros(0, self.types.width)], self.types.rows
         for box, circuit in zip(boxes, circuits, strict=True):
             if box.signature not in self._rows:
-                start = self.start(circuit)
+                start = self.start(circuit, not box.dom)
                 weights = torch.tensor(start.weights / start.paces.clip(min=1e-9)).float()
                 jitter = self.JITTER * torch.randn(len(weights), FEATURES)
                 weights[:, -FEATURES:] += jitter * torch.tensor(start.spare)[:, None]
@@ -123,7 +121,8 @@ class MappedAngles(AngleSource):
 
     def locate(self, box: Box, circuit: WordCircuit) -> tuple[int, ...]:
         row = self._rows.get(box.signature, MISSING)
-        return row, self._starts.place(circuit, self.start), self.words.address(box.name)
+        start = self._starts.place(self.start, circuit, not box.dom)
+        return row, start, self.words.address(box.name)
 
     def forward(self, addresses: Ints, counts: Ints) -> Tensor:
         rows, starts, words = addresses.T
@@ -144,18 +143,19 @@ class _Starts(Scratch):
     """The starts of the circuits met so far, end to end."""
 
     def __init__(self) -> None:
-        self._places: dict[WordCircuit, int] = {}
+        self._places: dict[tuple[WordCircuit, bool], int] = {}
         self.weights = self.paces = np.zeros((0, 0))
         self.bounded = np.zeros(0, bool)
 
-    def place(self, circuit: WordCircuit, start_of: Callable[[WordCircuit], Start]) -> int:
-        if circuit not in self._places:
-            start, self._places[circuit] = start_of(circuit), len(self.bounded)
+    def place(self, starter: Starter, circuit: WordCircuit, is_word: bool) -> int:
+        if (circuit, is_word) not in self._places:
+            start = starter(circuit, is_word)
+            self._places[circuit, is_word] = len(self.bounded)
             width = start.weights.shape[1]
             self.weights = np.concatenate([self.weights.reshape(-1, width), start.weights])
             self.paces = np.concatenate([self.paces.reshape(-1, width), start.paces])
             self.bounded = np.concatenate([self.bounded, start.bounded])
-        return self._places[circuit]
+        return self._places[circuit, is_word]
 
 
 class SummedAngles(AngleSource):

@@ -41,15 +41,23 @@ class Gate(NamedTuple):
     offset: float = 0.0
 
 
+def unrecorded() -> qml.queuing.AnnotatedQueue:
+    """A block whose operations join no circuit.
+
+    PennyLane records into one place for all threads. Unlike ``stop_recording``, a queue keeps the
+    other threads' circuits waiting meanwhile.
+    """
+    return qml.queuing.AnnotatedQueue()
+
+
 def record(template: Template, angles: Angles) -> list[Operator]:
     """The operations that a function queues when it is given these angles."""
-    with qml.QueuingManager.stop_recording():
-        return qml.tape.make_qscript(template)(angles).operations
+    return qml.tape.make_qscript(template)(angles).operations
 
 
 def measurement(wire: int, reset: bool) -> Operator:
     """A measurement in mid-circuit, whose result is not used."""
-    with qml.QueuingManager.stop_recording():
+    with unrecorded():
         return qml.measure(wire, reset=reset).measurements[0]
 
 
@@ -60,7 +68,7 @@ def is_measurement(op: Operator) -> bool:
 def native(operations: Iterable[Operator]) -> list[Operator]:
     """The same circuit in `NATIVE` gates and measurements, up to a global phase."""
     gates = []
-    with qml.QueuingManager.stop_recording():
+    with unrecorded():
         for op in operations:
             if op.name in NATIVE or is_measurement(op):
                 gates.append(op)
@@ -90,7 +98,7 @@ def trace(template: Template, qubits: int, compiled: bool = False) -> tuple[list
     operations = record(template, iter(tau * probes))
     if compiled:
         operations = native(operations)
-    with qml.QueuingManager.stop_recording():
+    with unrecorded():
         gates = [gate for op in operations for gate in _gates(op, check)]
     for gate in gates:
         if not set(gate.wires) <= set(range(qubits)):

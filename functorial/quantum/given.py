@@ -9,7 +9,7 @@ import pennylane as qml
 from pennylane.operation import Operator
 
 from functorial.errors import FunctorialError, brief
-from functorial.quantum.gates import Angles, Matrix, Wires, record
+from functorial.quantum.gates import Angles, Matrix, Wires, record, unrecorded
 from functorial.quantum.word import Shape, WordCircuit
 
 
@@ -34,7 +34,7 @@ def is_mixed(value: object) -> bool:
 
 def given_circuit(value: Diagram | Callable[..., object], inputs: int, outputs: int) -> WordCircuit:
     """The circuit that a user gave to a box with so many qubits."""
-    with qml.QueuingManager.stop_recording():
+    with unrecorded():
         if isinstance(value, Diagram):
             return _Reader(value, inputs, outputs).finish()
         return _from_function(value, inputs, outputs)
@@ -70,7 +70,7 @@ def _relabelled(
             swaps.append(qml.SWAP([wire, order[other]]))
 
     def queue(angles: Angles, wires: Wires) -> None:
-        with qml.QueuingManager.stop_recording():
+        with unrecorded():
             moved = [
                 op.map_wires(dict(zip(order, wires, strict=True))) for op in swaps + operations
             ]

@@ -13,7 +13,7 @@ from pennylane.tape import QuantumScript
 from functorial.core.randomness import draw_seed
 from functorial.errors import FunctorialError, brief, check_count
 from functorial.quantum.circuit import Circuit
-from functorial.quantum.gates import Reals, is_measurement, native
+from functorial.quantum.gates import Reals, is_measurement, native, unrecorded
 from functorial.quantum.noise import NOISELESS, Noise
 from functorial.saved import saved
 
@@ -133,7 +133,7 @@ class Hardware:
                 )
 
         def on_device(tape: QuantumScript) -> tuple[list[QuantumScript], Callable[..., object]]:
-            with qml.QueuingManager.stop_recording():
+            with unrecorded():
                 operations = self._with_errors(tape)
                 if name == MIXED:  # which would spend two more qubits on each measurement
                     operations = list(map(_as_channel, operations))

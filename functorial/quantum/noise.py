@@ -8,7 +8,7 @@ import pennylane as qml
 from pennylane.operation import Channel
 
 from functorial.errors import FunctorialError, brief
-from functorial.quantum.gates import Wires
+from functorial.quantum.gates import Wires, unrecorded
 from functorial.quantum.pauli import paulis
 from functorial.saved import saved
 
@@ -44,7 +44,7 @@ class Noise:
     def after(self, wires: Wires) -> list[Channel]:
         """The channels that follow a gate on these wires."""
         channels = []
-        with qml.QueuingManager.stop_recording():
+        with unrecorded():
             if self.each_qubit:
                 channels += [qml.DepolarizingChannel(self.each_qubit, wire) for wire in wires]
             if self.one_qubit and len(wires) == 1:

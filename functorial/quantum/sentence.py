@@ -20,7 +20,7 @@ from functorial.core.functor import entry
 from functorial.errors import FunctorialError
 from functorial.quantum.arrows import Circuits
 from functorial.quantum.circuit import Circuit
-from functorial.quantum.gates import transposed
+from functorial.quantum.gates import transposed, unrecorded
 from functorial.quantum.word import WordCircuit
 from functorial.syntax import Box, Parse
 
@@ -85,7 +85,7 @@ class Layout:
         boxes = [step.what.box for step in self.steps if isinstance(step.what, Node)]
         angles = iter(circuits.angles(boxes) if boxes else ())
         operations: list[Operator] = []
-        with qml.QueuingManager.stop_recording():
+        with unrecorded():
             for what, wires, bent in self.steps:
                 if isinstance(what, Node):
                     gates = what.circuit.operations(next(angles).tolist(), wires)

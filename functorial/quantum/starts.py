@@ -17,6 +17,7 @@ from functorial.quantum.word import WordCircuit
 
 FEATURES = 4  # that a word has beside its tilts
 COUPLING, SKEW = -1 / 3, 0.05  # before the sigmoid, which takes the first to 0.37 radians
+BOX_COUPLING = -1.0  # 0.008 radians, or a chain of merges would forget a text's first sentences
 CONSTANT_PACE = 0.3  # a constant tilt adds up over all the words of its type
 TILT_PACE = 3.0  # types differ much in how far their words count
 ATTEMPTS = 12
@@ -37,6 +38,10 @@ class Start(NamedTuple):
     """[parameters]: whether the angle goes through a sigmoid, which keeps it between 0 and π."""
 
 
+Starter = Callable[[WordCircuit, bool], Start]
+"""Takes a circuit, and whether it is a word's and not another box's."""
+
+
 @dataclass(frozen=True)
 class IsingStart:
     """Each strand takes one tilt, and the couplings start nearly at the copy tensor.
@@ -47,12 +52,12 @@ class IsingStart:
     tilts: int
     layers: int
 
-    def __call__(self, circuit: WordCircuit) -> Start:
+    def __call__(self, circuit: WordCircuit, is_word: bool) -> Start:
         strands = circuit.shape.strands
         couplings = slice(len(strands), circuit.shape.qubits if self.layers else 0)
         weights = np.zeros((circuit.parameters, 1 + self.tilts + FEATURES))
         weights[: len(strands), 1 : 1 + len(strands)] = np.eye(len(strands))
-        weights[couplings, 0] = COUPLING
+        weights[couplings, 0] = COUPLING if is_word else BOX_COUPLING
         # The legs start a little apart, or no gradient would tell a subject from an object.
         weights[couplings, 0] += SKEW * (-1) ** np.arange(len(weights[couplings]))
         weights[couplings, -FEATURES] = 1
@@ -74,7 +79,7 @@ class FittedStart:
 
     tilts: int
 
-    def __call__(self, circuit: WordCircuit) -> Start:
+    def __call__(self, circuit: WordCircuit, is_word: bool) -> Start:
         weights = np.zeros((circuit.parameters, 1 + self.tilts + FEATURES))
         if circuit.dense and circuit.parameters and circuit.shape.strands:
             fitted = _nearest_copy(circuit)

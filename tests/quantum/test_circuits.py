@@ -1,5 +1,7 @@
 """Amplitudes against lambeq and PennyLane."""
 
+import time
+from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
 import lambeq
@@ -255,3 +257,16 @@ def test_formulas_and_their_derivatives(ansatz):
     assert slope.real == pytest.approx(
         torch.autograd.grad(amplitude.real, angles["eat"])[0][1].item()
     )
+
+
+def test_threads_trace_their_own_gates():
+    def slow(angles, wires, layers):
+        for wire in list(wires) * layers:
+            time.sleep(0.001)  # lets the other threads in
+            qml.RY(next(angles), wire)
+
+    def gates(layers):
+        return random_functor({"n": 1, "s": 1}, slow, layers).report(p).gates
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(gates, [1, 2, 3, 4])) == [5, 10, 15, 20]

@@ -150,3 +150,11 @@ def test_a_channel_s_word_vectors_are_density_matrices():
     np.testing.assert_allclose(vectors[1], torch.cat([state.real, state.imag]), atol=1e-6)
     with pytest.raises(FunctorialError, match="fit in width=4"):
         model.set_params(width=4).transform(["fish eat"])
+
+
+def test_a_long_text_s_first_sentence_counts():
+    Q = CircuitFunctor({"s": 1}, vectors={"good": [1.0]})
+    Q.ar.source.words.projection.data[0, 0] = 0.5
+    good, filler = Parse(["good"], ["s"]), Parse(["so"], ["s"])
+    first, last = Q.probabilities([Parse.merged([good] + [filler] * 20), good])[:, 1]
+    assert 0.5 + 0.75 * (last - 0.5) < first < last

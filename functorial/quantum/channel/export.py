@@ -12,7 +12,7 @@ from functorial.process import Graph, Schedule
 from functorial.quantum.channel.boxes import Arity, Design, transfer
 from functorial.quantum.channel.schedule import Node, Steps, schedule
 from functorial.quantum.circuit import Circuit, depth
-from functorial.quantum.gates import Wires, measurement
+from functorial.quantum.gates import Wires, measurement, unrecorded
 from functorial.syntax import Box, Parse
 from functorial.syntax.process import WIRE
 
@@ -83,6 +83,6 @@ def bell_measurement(these: Wires, those: Wires) -> list[Operator]:
 
     The overlap of the two states is the mean of -1 to the number of pairs that both give 1.
     """
-    with qml.QueuingManager.stop_recording():
+    with unrecorded():
         pairs = zip(these, those, strict=True)
         return [gate for pair in pairs for gate in (qml.CNOT(pair), qml.Hadamard(pair[0]))]
