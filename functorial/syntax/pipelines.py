@@ -12,7 +12,7 @@ from functorial.errors import FunctorialError, brief, import_extra, listing, map
 from functorial.syntax.box import HOLE
 from functorial.syntax.dependencies.document import Document
 from functorial.syntax.dependencies.schemes import Word, to_universal
-from functorial.syntax.dependencies.sentence import Sentence, check
+from functorial.syntax.dependencies.sentence import Sentence, check, check_length
 from functorial.syntax.dependencies.traits import UNIVERSAL_TAGS
 from functorial.syntax.grammar import Grammar, check_rows, check_text
 from functorial.syntax.languages import language_code
@@ -147,6 +147,7 @@ def _spelling(token: Token, text: str) -> str:
 
 def _sentence(tokens: Sequence[Token], text: str, language: str) -> Sentence:
     """A sentence in UD, without spaCy's tokens of white space."""
+    check_length([token.text for token in tokens])  # before the tree is reshaped
     words = {
         token.i: Word(i, _spelling(token, text), token.pos_, token.dep_ or "dep")
         for i, token in enumerate(tokens)

@@ -108,6 +108,11 @@ def test_the_deepest_tree_and_one_whose_arcs_all_cross(n, step):
     assert len(parse.words) == n and parse.constituents[0] == ("NP", 0, n)
 
 
+def test_a_relation_s_subtype_leaves_its_part_as_it_is():
+    plain = "big/ADJ/4/amod and/CCONJ/3/cc old/ADJ/1/conj cats/NOUN/0/root"
+    assert tree(plain.replace("conj", "conj:coord")) == tree(plain)
+
+
 def test_phrases():
     parse = tree(
         "le/DET/2/det chat/NOUN/3/nsubj dort/VERB/0/root sur/ADP/6/case le/DET/6/det "

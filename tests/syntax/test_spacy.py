@@ -110,5 +110,8 @@ def test_what_cannot_parse_is_refused():
         Grammar.from_spacy(spacy.blank("it")).parse_all(["Piove"])
     with pytest.raises(FunctorialError, match="neither an installed spaCy pipeline"):
         Grammar.from_description({"kind": "spacy", "name": "numpy"})
+    with pytest.raises(FunctorialError, match="limit of 2,000 words"):
+        long = Doc(spacy.blank("en").vocab, ["a"] * 2001, heads=[0] * 2001, deps=["dep"] * 2001)
+        Grammar.from_spacy(spacy.blank("en")).parse_doc(long)
     with pytest.raises(FunctorialError, match="not a spaCy pipeline"):
         Grammar.from_spacy(len)

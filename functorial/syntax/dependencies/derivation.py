@@ -93,7 +93,7 @@ class _Plan:
                 gap = self.hand_down(gap, node, role)
             if role is not _MODIFIER and role is not _SHARER:
                 host = None
-            elif node.label == "conj":
+            elif node.label.startswith("conj"):
                 self.hosts[node] = goal
             if node.children:
                 self.waiting.append(node)

@@ -58,8 +58,7 @@ def check(sentence: Sentence) -> None:
     def error(index: int, problem: str) -> WordError:
         return WordError(index + 1, words[index], problem)
 
-    if len(words) > MAX_WORDS:
-        raise error(MAX_WORDS, f"is past the limit of {MAX_WORDS:,} words in a sentence")
+    check_length(words)
     if not all(words):
         raise error(words.index(""), "is empty")
     for head in min(heads), max(heads):
@@ -77,6 +76,12 @@ def check(sentence: Sentence) -> None:
     if not _TAGS.issuperset(sentence.tags):
         index = next(i for i, tag in enumerate(sentence.tags) if tag not in _TAGS)
         raise error(index, f"has the tag {brief(sentence.tags[index])}; give UPOS, such as NOUN")
+
+
+def check_length(words: Sequence[str]) -> None:
+    if len(words) > MAX_WORDS:
+        problem = f"is past the limit of {MAX_WORDS:,} words in a sentence"
+        raise WordError(MAX_WORDS + 1, words[MAX_WORDS], problem)
 
 
 def _in_cycle(heads: Sequence[int]) -> int | None:
