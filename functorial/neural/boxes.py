@@ -25,7 +25,7 @@ class Codes(nn.Module):
 
     def __init__(self, size: int, slots: Callable[[Box], int]) -> None:
         super().__init__()
-        self.table, self.slots = Table(size, quiet=True), slots
+        self.table, self.slots = Table(size), slots
         self.table.learning_rate = CODE_RATE
         self._firsts: dict[tuple[str, int, int], int] = {}
 

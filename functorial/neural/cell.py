@@ -30,7 +30,7 @@ class Cell(nn.Module):
     def __init__(self, dim: int, hidden: int, gates: int, update: bool) -> None:
         super().__init__()
         self.dim, self.hidden, self.gates = dim, hidden, gates
-        self.learning_rate = min(0.004, max(0.001, 0.128 / hidden))
+        self.learning_rate = min(0.006, max(0.001, 0.2 / hidden))  # wider layers take shorter steps
         outputs = 2 * gates + (dim if update else 0)
         self.code_size = hidden + outputs
         self.inward = nn.Parameter(torch.randn(hidden, 2 * dim) / (2 * dim) ** 0.5)

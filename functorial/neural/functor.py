@@ -10,7 +10,7 @@ from typing import Self
 import torch
 from torch import Tensor, nn
 
-from functorial.core import Functor, Hints, Meanings, Recipe
+from functorial.core import Functor, Hints, Meanings, Recipe, noise, ragged
 from functorial.core.diagrams import Diagrams
 from functorial.core.edits import Edits
 from functorial.core.embedding import Embedding
@@ -21,7 +21,7 @@ from functorial.errors import FunctorialError, brief, check_choice, check_count
 from functorial.neural.boxes import Boxes, Map
 from functorial.neural.cell import Cell
 from functorial.neural.holes import NeuralFiller
-from functorial.neural.meanings import EditedMeanings, NeuralMeanings
+from functorial.neural.meanings import EditedMeanings, NeuralMeanings, text_keys
 from functorial.phrase.meanings import MeaningSource, TokenMeanings
 from functorial.process import Graph, Schedule
 from functorial.process.edits import above
@@ -29,6 +29,10 @@ from functorial.saved import saved
 from functorial.syntax import HOLE, Box, Parse
 from functorial.syntax.process import WIRE, has_dependencies
 
+TEXTS = Recipe(
+    epochs=8, least_steps=100, noise=0.2, dropout=0.3, anneal=True, linear=True, warm_up=50
+)
+WORD_DROPOUT = 1 / 3  # the chance of dropping a whole word, as a share of that for an entry
 GATES = 4
 PARSES_AT_ONCE = 4096  # while looking for new words
 
@@ -58,8 +62,8 @@ class NeuralFunctor(Functor):
     """
 
     hints = Hints(
-        texts=Recipe(epochs=5, least_steps=100, dropout=0.2, anneal=True, linear=True),
-        few_texts=Recipe(least_rate=0.01),
+        texts=TEXTS,
+        few_texts=replace(TEXTS, least_steps=150, dropout=0.0, noise=0.0, warm_up=10),
         holes=Recipe(epochs=10, batch_size=32, dropout=0.1),
         few_holes=Recipe(least_rate=0.01),
         typed_holes=False,
@@ -89,7 +93,7 @@ class NeuralFunctor(Functor):
         self.embedding = Embedding(
             self.dim, spread, 0.005, vectors, 0.02, 0.3, drops_pretrained=True
         )
-        self.embedding.table.settling = math.inf
+        self.embedding.table.settling, self.embedding.table.quiet = math.inf, True
         self.meanings = None if meanings is None else TokenMeanings(meanings, self.dim)
         with seeded(0):
             self.embedding.grow([HOLE])
@@ -145,6 +149,10 @@ class NeuralFunctor(Functor):
         leaves = self.embedding.read(graph.words)
         if self.meanings is not None and parses:
             leaves = leaves + self.meanings(list(map(_with_process_words, parses)))
+        if self.embedding.dropout:
+            chance, counts = WORD_DROPOUT * self.embedding.dropout, graph.word_counts
+            keys = ragged.ranges(text_keys(graph), counts)
+            leaves = noise.dropout(leaves, keys, chance, whole_rows=True)
         if inputs is not None or graph.input_counts.any():
             shape = graph.leaves - len(graph.words), self.dim
             if not torch.is_tensor(inputs) or inputs.shape != shape:

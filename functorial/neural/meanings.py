@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from itertools import islice
 from zlib import crc32
 
 import numpy as np
@@ -11,7 +12,7 @@ from torch.nn.functional import rms_norm
 from functorial.core import Meanings, Tokens, ragged
 from functorial.core.plan import Ints
 from functorial.neural.boxes import total
-from functorial.process import Schedule, States
+from functorial.process import Graph, Schedule, States
 from functorial.process.phrases import cover
 
 FLOOR = 0.1  # added to a mean square, so that a faint state gives faint features
@@ -43,13 +44,10 @@ class NeuralMeanings(Meanings):
     @cached_property
     def tokens(self) -> Tokens:  # type: ignore[override]
         """Each word's own vector."""
-        words, counts = self.graph.words, self.graph.word_counts
-        starts = ragged.starts(counts)
-        texts = [" ".join(words[i : i + count]) for i, count in zip(starts, counts, strict=True)]
-        keys = np.array([crc32(text.encode(errors="ignore")) for text in texts])
-        rows, wires = np.arange(len(counts)).repeat(counts), np.arange(len(words))
-        positions = wires - starts[rows]
-        return Tokens(self.states[wires], rows, positions, positions, counts, keys)
+        counts = self.graph.word_counts
+        rows, wires = np.arange(len(counts)).repeat(counts), np.arange(counts.sum())
+        positions = wires - ragged.starts(counts)[rows]
+        return Tokens(self.states[wires], rows, positions, positions, counts, text_keys(self.graph))
 
 
 class EditedMeanings(Meanings):
@@ -62,6 +60,13 @@ class EditedMeanings(Meanings):
     @cached_property
     def tokens(self) -> Tokens:  # type: ignore[override]
         return self._read_tokens()
+
+
+def text_keys(graph: Graph) -> Ints:
+    """For each row, a number that depends on its words alone, from which its dropout is chosen."""
+    words = iter(graph.words)
+    texts = [" ".join(islice(words, count)) for count in graph.word_counts.tolist()]
+    return np.array([crc32(text.encode(errors="ignore")) for text in texts], np.int64)
 
 
 def _levelled(states: Tensor) -> Tensor:

@@ -13,7 +13,7 @@ from functorial.saved import saved
 class Linear(Configurable):
     """An affine map of the features."""
 
-    learning_rate = 0.001
+    learning_rate = 0.003
 
     def __init__(self, size: int, outputs: int) -> None:
         super().__init__(size=size, outputs=outputs)
