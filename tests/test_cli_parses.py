@@ -73,8 +73,11 @@ def test_ccgbank_is_read_as_it_is(tmp_path):
     assert "no labels" in run("train", path, "--out", tmp_path / "model", code=1)
 
 
-def test_a_target_reaches_the_parser():
+def test_a_target_reaches_the_parser(tmp_path):
     text = "ship that storm wrecks"
     record = json.loads(run("parse", text, "--target", "n", "--json"))
     assert record["types"] == list(Grammar.load("english").parse(text, target="n").types)
     assert "English" in run("parse", "owls", "--grammar", "animals", "--target", "n", code=1)
+    data = f"text,label\n{text},object\nstorm that wrecks ship,subject\n"
+    run("train", "-", "--target", "n", "--epochs", 1, "--out", tmp_path, input=data)
+    assert learn.load(tmp_path).grammar_.parse(text).cod == "n"

@@ -19,15 +19,16 @@ GrammarName = Annotated[
     Option(help="A bundled grammar's name, a grammar's path, or spacy:NAME. By default english."),
 ]
 Target = StrEnum("Target", ["n", "s"])
+TargetOption = Annotated[
+    Target | None, Option(help="Read each English text as a noun phrase, or as sentences.")
+]
 _LAYERS = "tokens", "tags", "heads", "relations", "constituents"
 
 
 def parse(
     source: Source = "-",
     grammar: GrammarName = None,
-    target: Annotated[
-        Target | None, Option(help="Read each text as a noun phrase or as sentences.")
-    ] = None,
+    target: TargetOption = None,
     draw: Draw = None,
     json: Json = False,
     *,
@@ -51,22 +52,23 @@ def _parses(
             raise FunctorialError("parse takes one column of texts: name it with --text")
         if file.format in TREEBANKS and (name or target):
             raise FunctorialError(f"{file.name} holds parses; leave out --grammar and --target")
-        grammar = Grammar.load(name or "english")
+        grammar = load_grammar(name, target)
         for rows, inputs, _ in batches(file):
-            texts = [str(row.text) for row in rows]
             with located(file, rows):
-                parses = (
-                    _as_target(grammar, texts, target) if target else parse_rows(grammar, inputs)
-                )
-            yield from zip(texts, parses, strict=True)
+                parses = parse_rows(grammar, inputs)
+            yield from zip((str(row.text) for row in rows), parses, strict=True)
 
 
-def _as_target(grammar: Grammar, texts: list[str], target: Target) -> list[Parse]:
+def load_grammar(name: str | None, target: Target | None) -> Grammar:
+    """The grammar that ``--grammar`` and ``--target`` ask for."""
+    grammar = Grammar.load(name or "english")
+    if target is None:
+        return grammar
     from functorial.english import English
 
     if not isinstance(grammar, English):
         raise FunctorialError("--target is for the English parser")
-    return grammar.parse_all(texts, target="n" if target == "n" else "s")
+    return English(grammar.folder, target="n" if target == "n" else "s")
 
 
 def _record(text: str, found: Parse) -> dict[str, object]:

@@ -13,7 +13,7 @@ import functorial
 from functorial.cli.functors import Kind, make_functor
 from functorial.cli.inputs import Data, Decimal, Input, located, read_examples
 from functorial.cli.models import CHECKPOINT, ESTIMATORS
-from functorial.cli.parsing import GrammarName
+from functorial.cli.parsing import GrammarName, Target, TargetOption, load_grammar
 from functorial.cli.shell import say, tell
 from functorial.errors import FunctorialError, check_choice, listing
 from functorial.files import Options
@@ -32,6 +32,7 @@ def train(
     task: Annotated[Task, Option(help="What to learn.")] = Task["classify"],
     functor: Annotated[Kind | None, Option(help="By default, the task's own.")] = None,
     grammar: GrammarName = None,
+    target: TargetOption = None,
     epochs: Annotated[int | None, Option(min=1, help="The most passes over the data.")] = None,
     seed: Annotated[int, Option(min=0, max=2**32 - 1, help="The same seed, the same model.")] = 0,
     device: Annotated[str | None, Option(help="Where to train, such as cuda.")] = None,
@@ -51,9 +52,9 @@ def train(
         raise FunctorialError("--class-weight is for --task classify")
     file, rows, inputs, targets = read_examples(data, reading, task, decimal)
     classes = _classes(targets or []) if task == "classify" else []
-    several = any(isinstance(target, set) for target in targets or [])
+    several = any(isinstance(labels, set) for labels in targets or [])
     settings = {"class_weight": _weights(class_weight, classes, several)} if class_weight else {}
-    syntax = _grammar(grammar, inputs)
+    syntax = _grammar(grammar, target, inputs)
     model = getattr(functorial.learn, ESTIMATORS[task])(
         None if functor is None else make_functor(functor, task, syntax, len(classes)),
         grammar=syntax,
@@ -128,15 +129,17 @@ def _weights(given: list[str], classes: list[str], several: bool) -> "ClassWeigh
     return [{0: 1.0, 1: weights.get(label, 1.0)} for label in classes] if several else weights
 
 
-def _grammar(name: str | None, inputs: list[Input]) -> Grammar:
+def _grammar(name: str | None, target: Target | None, inputs: list[Input]) -> Grammar:
     """The grammar that will read the model's texts. A treebank's must be of its language."""
+    if target and isinstance(inputs[0], Parse):
+        raise FunctorialError("the file holds parses; leave out --target")
     language = common_language(row.language for row in inputs if isinstance(row, Parse))
     if name is None and language not in (None, ENGLISH):
         say(f"The language is {language!r}, so the model has no word vectors and takes only parses")
         if language == UNDETERMINED:
             say("If it is English, give --language en")
         return Treebank(language)
-    grammar = Grammar.load(name or "english")
+    grammar = load_grammar(name, target)
     if language and grammar.language not in (None, language):
         raise FunctorialError(
             f"the parses' language is {language!r} and the grammar's is {grammar.language!r}; "
