@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 NEIGHBOURS = np.array([-3, -2, -1, 1, 2, 3])
 DOUBT = 0.1
 """How often training leaves a hole to its neighbours alone, since a parse may mislead."""
+HOLES_AT_ONCE = 128  # whose scores still fit in a processor's cache
 ANALOGUES = 2048  # the rarest candidates, from which an unseen word's vector is guessed
 
 
@@ -114,6 +115,23 @@ class NeuralFiller(Filler):
         for layer in self.layers:
             state = layer(state)
         return self.readout(norm(state))
+
+    def log_chances(
+        self, functor: NeuralFunctor, contexts: Tensor, answers: list[str], temperature: float
+    ) -> Tensor:
+        """[holes]: the log probability of each answer, among the candidates and itself."""
+        vectors, biases = self.candidates(functor, self.words)
+        totals = [
+            torch.addmm(
+                biases, part, vectors.T, beta=1 / temperature, alpha=1 / temperature
+            ).logsumexp(dim=1)
+            for part in contexts.split(HOLES_AT_ONCE)
+        ]
+        vectors, biases = self.candidates(functor, answers)
+        scores = ((contexts * vectors).sum(dim=1) + biases) / temperature
+        unseen = torch.as_tensor([word not in self._rows for word in answers], device=scores.device)
+        total = torch.cat(totals)
+        return scores - torch.where(unseen, total.logaddexp(scores), total)
 
     def candidates(self, functor: NeuralFunctor, words: list[str]) -> tuple[Tensor, Tensor]:
         """[words, size] and [words]: the vectors and biases of any words."""

@@ -79,6 +79,12 @@ class Choice:
         bias = np.repeat(np.array([0, log(rare / size), -np.inf], np.float32), counts)
         return Choice([self.boxes[column] for column in columns], bias)
 
+    def with_answers(self, answers: Iterable[str], type: Type) -> "Choice":
+        """All the words, and then the other answers, each a candidate in its own hole alone."""
+        others = [Box(word, type) for word in dict.fromkeys(answers) if word not in self.columns]
+        bias = np.repeat(np.array([0, -np.inf], np.float32), [len(self.boxes), len(others)])
+        return Choice(self.boxes + others, bias) if others else self
+
     def corrected(
         self, scores: torch.Tensor, rows: NDArray[np.int64], columns: NDArray[np.int64]
     ) -> torch.Tensor:
@@ -100,6 +106,7 @@ class Candidates:
         self, by_type: dict[str, list[str]], words: list[str], extra: Sequence[str] = ()
     ) -> None:
         self.words = list(dict.fromkeys([*words, *extra]))
+        self.typed = ANY_TYPE not in by_type
         self._by_type, self._extra = by_type, extra
         self._number = {word: number for number, word in enumerate(self.words)}
         self._spelling = {word.lower(): word for word in reversed(self.words)}
@@ -117,7 +124,7 @@ class Candidates:
 
     def types_of(self, places: Iterable[Place]) -> list[Type]:
         """The distinct types from which these holes take their candidates."""
-        if ANY_TYPE in self._by_type:
+        if not self.typed:
             return [ANY_TYPE]
         return list(dict.fromkeys(place.type for place in places))
 

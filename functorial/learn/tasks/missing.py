@@ -1,38 +1,39 @@
 """Missing-word prediction."""
 
+import sys
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
 from itertools import chain
 from os import PathLike
 from tempfile import TemporaryFile
-from typing import IO, Any, Self, TypeVar
+from typing import IO, Any, Self
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from scipy.special import softmax
 from torch import Tensor, nn
 
 from functorial.core import Functor, Recipe
 from functorial.core.filler import ContextFiller
 from functorial.core.holes import ANY_TYPE
-from functorial.errors import FunctorialError, listing, map_rows
+from functorial.errors import FunctorialError, map_rows
 from functorial.learn.estimator import PREDICTION_BATCH
 from functorial.learn.examples import Example, Row
 from functorial.learn.explanation import Explanation, log_odds
 from functorial.learn.ranking import Ranking
 from functorial.learn.tables import Text, Texts, as_targets
 from functorial.learn.task import Examples, Task
-from functorial.learn.tasks.beam import beam_search
 from functorial.learn.tasks.candidates import Candidates, commonest, list_candidates
+from functorial.learn.tasks.filling import Chances, Chooser, alone, check_one_hole
 from functorial.learn.tasks.pretraining import RECIPE, TreeScorer, check_pretraining, vocabulary
 from functorial.learn.tasks.questions import Examiner, Quiz, divided, holes_of
 from functorial.learn.tasks.scoring import Scorer
 from functorial.learn.training.corpus import Corpus, shards
 from functorial.learn.training.parsed import ParsedCorpus
 from functorial.learn.training.run import Run
+from functorial.neural import NeuralFiller
 from functorial.process.trees import Trees
 from functorial.saved import saved
 from functorial.syntax import HOLE, Box, Parse
@@ -43,9 +44,6 @@ from functorial.tensor import EncodingNetwork, TensorFunctor
 TEMPERATURES = 1.0, 1.1, 1.2, 1.45, 1.75, 2.1, 2.5
 HOLES_A_PASS = 32  # the most that are predicted from one pass over a long text
 TOY_HOLES = 1000  # a corpus with fewer is to be fitted exactly
-MAX_HOLES = 100  # in a text that is to be filled
-T = TypeVar("T")
-Chances = NDArray[np.floating]
 Words = Iterable[str] | None
 
 
@@ -85,13 +83,9 @@ class MissingWord(Task):
 
     def predict_proba(self, X: Texts, candidates: Words = None) -> NDArray[np.float64]:
         """For each text with one hole, the probability of each of ``words_`` or ``candidates``."""
-        words, chances_of = self._chances(candidates)
-
-        def of_part(rows: list[Row]) -> Chances:
-            map_rows(_check_one_hole, rows)
-            return np.array(self._each(rows, chances_of, np.asarray))
-
-        return np.concatenate([np.empty((0, len(words))), *self._map_parts(of_part, X, mark_holes)])
+        chooser = self._chooser(candidates)
+        parts = self._map_parts(chooser.probabilities, X, mark_holes)
+        return np.concatenate([np.empty((0, len(chooser.words))), *parts])
 
     def predict(self, X: Texts, candidates: Words = None) -> NDArray[np.object_]:
         """The likeliest word for each text's hole; for several, the words with spaces between."""
@@ -107,17 +101,16 @@ class MissingWord(Task):
 
     def top_all(self, X: Texts, k: int = 5, candidates: Words = None) -> list[Ranking]:
         """The same for each of many texts."""
-        words, chances_of = self._chances(candidates)
+        rankings = partial(self._chooser(candidates).rankings, k=k)
+        return list(chain(*self._map_parts(rankings, X, mark_holes)))
 
-        def of_part(rows: list[Row]) -> list[Ranking]:
-            counts = map_rows(_count_holes, rows)
-            rankings = self._each(rows, chances_of, lambda chances: Ranking.of(words, chances, k))
-            for row in np.flatnonzero(np.array(counts) > 1):
-                (parse,) = rows[row]
-                rankings[row] = beam_search(parse, counts[row], words, chances_of, self._filled, k)
-            return rankings
+    def score_samples(self, X: Texts) -> NDArray[np.float64]:
+        """Each text's pseudo-log-likelihood: the sum of its words' log probabilities, each word
+        being a hole in turn. The parse stays the one that was found with all words in place.
 
-        return list(chain(*self._map_parts(of_part, X, mark_holes)))
+        A word that is no candidate is scored as if it were one more.
+        """
+        return np.concatenate([np.empty(0), *self._map_parts(self._pseudo_likelihoods, X)])
 
     def score(self, X: Texts, y: Iterable[str] | None = None) -> float:
         """The share of texts whose answer is predicted.
@@ -145,8 +138,8 @@ class MissingWord(Task):
 
     def explain(self, text: Text) -> Explanation:
         """What each word and phrase contributes to the word that is predicted for the hole."""
-        (parse,) = _check_one_hole(self._row(text, mark_holes))
-        parse = parse if self.grammar_.entries else _alone(parse)
+        (parse,) = check_one_hole(self._row(text, mark_holes))
+        parse = parse if self.grammar_.entries else alone(parse)
 
         def logits(rows: list[Row]) -> Chances:
             quizzes = [self._examiner.first_hole(parse) for (parse,) in rows]
@@ -163,7 +156,7 @@ class MissingWord(Task):
 
         ``functor_`` evaluates it to the probabilities of the ``candidates_`` of the hole's type.
         """
-        (parse,) = _check_one_hole(self._row(text, mark_holes))
+        (parse,) = check_one_hole(self._row(text, mark_holes))
         if not isinstance(self.backend_, ContextFiller):
             raise FunctorialError("only a model of encoding matrices is drawn as a diagram")
         (position,) = holes_of(parse)
@@ -287,89 +280,39 @@ class MissingWord(Task):
     def _tree_scorer(self) -> TreeScorer:
         return TreeScorer(self.functor_, self.backend_)
 
-    def _chances(self, given: Words) -> tuple[Sequence[str], Callable[[list[Parse]], Chances]]:
-        """The words to choose among, and what gives their chances in each parse's first hole."""
+    def _chooser(self, candidates: Words) -> Chooser:
         self._check_fitted()
-        scorer, columns = self._scorer, slice(None)
-        words = scorer.candidates.words
-        if given is not None:
-            words = list(dict.fromkeys(check_rows(given, "candidates")))
-            scorer, columns = self._offering(words)
-
-        def chances_of(parses: list[Parse]) -> Chances:
-            logits = scorer.logits(list(map(self._examiner.first_hole, parses)), self.temperature_)
-            logits = logits[:, columns].astype(float)
-            hopeless = np.flatnonzero(np.isneginf(logits).all(axis=1))
-            if hopeless.size:
-                raise FunctorialError(f"none of {listing(words)} fits {parses[hopeless[0]]!r}")
-            return softmax(logits, axis=1)
-
-        return words, chances_of
-
-    def _offering(self, words: list[str]) -> tuple[Scorer, Any]:
-        """A scorer for which these words are candidates, and their columns in its logits."""
-        if not words:
-            raise FunctorialError("there are no candidates to choose among")
-        known = self._scorer.candidates
-        spelt = [known.spelling(self._examiner.word(word)) for word in words]
-        if not self.grammar_.entries:
-            known = known.including(spelt)
-        elif unknown := [word for word in spelt if word not in known.words]:
-            raise FunctorialError(f"the lexicon lacks {listing(unknown)}")
-        return replace(self._scorer, candidates=known), [known.number(word) for word in spelt]
-
-    def _each(
-        self,
-        rows: list[Row],
-        chances_of: Callable[[list[Parse]], Chances],
-        function: Callable[[Chances], T],
-    ) -> list[T]:
-        """A function of the chances in each row's first hole, found a batch at a time."""
-        results: dict[int, T] = {}
-        for batch in map(np.ndarray.tolist, self._batches(rows)):
-            chances = chances_of([rows[row][0] for row in batch])
-            results.update(zip(batch, map(function, chances), strict=True))
-        return [results[row] for row in range(len(rows))]
-
-    def _filled(self, parse: Parse, word: str) -> Parse:
-        """A text with this word in its first hole. A lexicon parses it again, for its type."""
-        filled = parse.replaced(holes_of(parse)[0], self._scorer.candidates.spelling(word))
-        if self.grammar_.entries:
-            return self.grammar_.parse_tokens(filled.tokens).coerced(self.output_)
-        return _alone(filled)
+        return Chooser(self._scorer, self._examiner, self.temperature_, candidates)
 
     def _filling(self, answer: object) -> str:
         """An answer of one word or more, as `predict` would spell it."""
         words = answer.split() if isinstance(answer, str) and answer.strip() else [answer]
         return " ".join(self._scorer.candidates.spelling(self._examiner.word(w)) for w in words)
 
+    def _every_word(self, rows: list[Row], most: int, size: int) -> Iterator[list[Quiz]]:
+        """Batches of ``size`` passes in which each word is a hole, at ``most`` so many a pass."""
+        if self.functor_.hints.masks_holes:
+            most, size = 1, PREDICTION_BATCH
+        whole = [self._examiner.every_word(parse) for (parse,) in rows]
+        quizzes = list(divided((q._replace(number=row) for row, q in enumerate(whole)), most))
+        for batch in self._batches([quiz.parses for quiz in quizzes], size):
+            yield [quizzes[row] for row in batch]
+
     def _count_right(self, rows: list[Row]) -> tuple[int, int]:
         """How many of these sentences' words are predicted, and how many there are."""
-        most = 1 if self.functor_.hints.masks_holes else HOLES_A_PASS
-        quizzes = list(divided((self._examiner.every_word(parse) for (parse,) in rows), most))
-        right = 0
-        for batch in self._batches([quiz.parses for quiz in quizzes], PREDICTION_BATCH // most):
-            own = [quizzes[row] for row in batch]
-            best = self._scorer.logits(own, self.temperature_).argmax(axis=1)
-            right += int(np.sum(self.words_[best] == self._scorer.answers(own)))
-        return right, int(self._count_targets(quizzes))
+        right = holes = 0
+        for quizzes in self._every_word(rows, HOLES_A_PASS, PREDICTION_BATCH // HOLES_A_PASS):
+            best = self._scorer.logits(quizzes, self.temperature_).argmax(axis=1)
+            right += int(np.sum(self.words_[best] == self._scorer.answers(quizzes)))
+            holes += len(best)
+        return right, holes
 
-
-def _alone(parse: Parse) -> Parse:
-    """A parse without its text's other readings."""
-    return parse.replaced(holes_of(parse)[0], HOLE) if parse.analysis.others else parse
-
-
-def _count_holes(row: Row) -> int:
-    count = len(holes_of(row[0]))
-    if not 1 <= count <= MAX_HOLES:
-        raise FunctorialError(f"{row[0]!r} has {count} holes; mark 1 to {MAX_HOLES} with {HOLE}")
-    return count
-
-
-def _check_one_hole(row: Row) -> Row:
-    if (count := _count_holes(row)) > 1:
-        raise FunctorialError(
-            f"{row[0]!r} has {count} holes; only `top` and `predict` take several"
-        )
-    return row
+    def _pseudo_likelihoods(self, rows: list[Row]) -> NDArray[np.float64]:
+        sums = np.zeros(len(rows))
+        most, size = HOLES_A_PASS, PREDICTION_BATCH // HOLES_A_PASS
+        if isinstance(self.backend_, NeuralFiller):  # it never holds all holes' scores at once
+            most, size = sys.maxsize, PREDICTION_BATCH // 2
+        for quizzes in self._every_word(rows, most, size):
+            owners = [quiz.number for quiz in quizzes for _ in quiz.target.answers]
+            np.add.at(sums, owners, self._scorer.log_chances(quizzes, self.temperature_))
+        return sums

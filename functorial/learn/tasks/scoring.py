@@ -10,11 +10,13 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from functorial.core import Functor, noise
+from functorial.core.holes import Holes
 from functorial.core.plan import Ints
 from functorial.learn.examples import Readings
 from functorial.learn.tasks.candidates import Candidates, Choice
 from functorial.learn.tasks.questions import Place, Quiz, readings
-from functorial.syntax import Type
+from functorial.neural import NeuralFiller, NeuralFunctor
+from functorial.syntax import Parse, Type
 
 
 class Block(NamedTuple):
@@ -45,43 +47,76 @@ class Scorer:
     def losses(self, quizzes: Sequence[Quiz], temperatures: Sequence[float]) -> Tensor:
         """The summed cross-entropy at each temperature. Training scores a sample of candidates."""
         places, answers = readings(quizzes), self.answers(quizzes)
-        asked, blocks, answered, rights = [], [], [], []
-        for which, _, choice, scores in self._blocks(places, answers * self.functor.training):
-            columns = np.array([choice.columns.get(answers[q], -1) for q in places.owners[which]])
-            rows = np.flatnonzero(columns >= 0)
-            asked.append(which)
-            blocks.append(choice.corrected(scores, rows, columns[rows]))
-            answered.append(which[rows])
-            rights.append(blocks[-1][rows, columns[rows]])
-        losses = []
-        for t in temperatures:
-            totals = [(block if t == 1 else block / t).logsumexp(dim=1) for block in blocks]
-            whole = places.total(torch.cat(totals), np.concatenate(asked))
-            right = places.total(torch.cat(rights) / t, np.concatenate(answered))
-            losses.append((whole - right).sum())
-        return torch.stack(losses)
+        choices = self._choices(places)
+        if self.functor.training:
+            size, seed = self.functor.hints.sampled_candidates, noise.draw()
+            choices = {type: own.sample(size, answers, seed) for type, own in choices.items()}
+        return -self._log_chances(places, answers, choices, temperatures).sum(dim=1)
+
+    @torch.no_grad()
+    def log_chances(self, quizzes: Sequence[Quiz], temperature: float) -> NDArray[np.floating]:
+        """[questions]: that of each answer, among the candidates and itself."""
+        places, answers = readings(quizzes), self.answers(quizzes)
+        if isinstance(self.filler, NeuralFiller) and not self.joint:
+            assert isinstance(self.functor, NeuralFunctor)
+            contexts = self.filler.read_holes(self.functor, *_holes(places))
+            found = self.filler.log_chances(self.functor, contexts, answers, temperature)
+        else:
+            choices = self._choices(places)
+            if not self.joint:
+                choices = {type: own.with_answers(answers, type) for type, own in choices.items()}
+            (found,) = self._log_chances(places, answers, choices, [temperature])
+        return found.cpu().numpy()
 
     @torch.no_grad()
     def logits(self, quizzes: Sequence[Quiz], temperature: float) -> NDArray[np.floating]:
         """[questions, words]"""
         places = readings(quizzes)
+        blocks = list(self._blocks(places, self._choices(places)))
+        if not self.candidates.typed and len(places.items) == places.rows:
+            return blocks[0].scores.cpu().float().div_(temperature).numpy()
         logits = torch.full((len(places.items), len(self.candidates.words)), -torch.inf)
-        for which, type, _, scores in self._blocks(places):
+        for which, type, _, scores in blocks:
             scores = scores.cpu().float()
             scores = scores if self.joint else (scores / temperature).log_softmax(dim=1)
             logits.numpy()[np.ix_(which, self.candidates.numbers(type))] = scores.numpy()
         total = places.total(logits)
         return (total / temperature if self.joint else total).numpy()
 
-    def _blocks(self, places: Readings[Place], sample_with: Sequence[str] = ()) -> Iterator[Block]:
-        """All candidates' scores; or those of a sample that has the answers ``sample_with``."""
-        parses = list({id(parse): parse for parse, _ in places.items}.values())
-        rows = {id(parse): row for row, parse in enumerate(parses)}
-        holes = [(rows[id(parse)], position) for parse, position in places.items]
-        choices = {type: self.candidates[type] for type in self.candidates.types_of(places.items)}
-        if sample_with:
-            size, seed = self.functor.hints.sampled_candidates, noise.draw()
-            choices = {type: own.sample(size, sample_with, seed) for type, own in choices.items()}
+    def _log_chances(
+        self,
+        places: Readings[Place],
+        answers: list[str],
+        choices: dict[Type, Choice],
+        temperatures: Sequence[float],
+    ) -> Tensor:
+        """[temperatures, questions]: the log probability of each answer."""
+        asked, blocks, answered, rights = [], [], [], []
+        for which, _, choice, scores in self._blocks(places, choices):
+            columns = np.array([choice.columns.get(answers[q], -1) for q in places.owners[which]])
+            rows = np.flatnonzero(columns >= 0)
+            asked.append(which)
+            blocks.append(choice.corrected(scores, rows, columns[rows]))
+            answered.append(which[rows])
+            rights.append(blocks[-1][rows, columns[rows]])
+        found = []
+        for t in temperatures:
+            totals = [(block if t == 1 else block / t).logsumexp(dim=1) for block in blocks]
+            whole = places.total(torch.cat(totals), np.concatenate(asked))
+            found.append(places.total(torch.cat(rights) / t, np.concatenate(answered)) - whole)
+        return torch.stack(found)
+
+    def _choices(self, places: Readings[Place]) -> dict[Type, Choice]:
+        return {type: self.candidates[type] for type in self.candidates.types_of(places.items)}
+
+    def _blocks(self, places: Readings[Place], choices: dict[Type, Choice]) -> Iterator[Block]:
         boxes = {type: choice.boxes for type, choice in choices.items()}
-        for type, (which, scores) in self.filler(self.functor, parses, holes, boxes).items():
+        for type, (which, scores) in self.filler(self.functor, *_holes(places), boxes).items():
             yield Block(which, type, choices[type], scores)
+
+
+def _holes(places: Readings[Place]) -> tuple[list[Parse], Holes]:
+    """The distinct parses, and the row and the position of each place among them."""
+    parses = list({id(parse): parse for parse, _ in places.items}.values())
+    rows = {id(parse): row for row, parse in enumerate(parses)}
+    return parses, [(rows[id(parse)], position) for parse, position in places.items]
