@@ -5,43 +5,77 @@ Stopped at any point, the same command goes on from the work that it has kept.
 
 import argparse
 import json
-from itertools import chain, islice
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 import torch
 
 from functorial import FunctorialError, NeuralFunctor, files, learn
 from functorial.english import English
+from functorial.english.sentences import sentences
 from functorial.neural import NeuralFiller
 
 DIM = 256
 
 
 def main() -> None:
+    shared = argparse.ArgumentParser(add_help=False)
+    shared.add_argument("--out", type=Path, required=True, help="the model's folder")
+    shared.add_argument("--work", type=Path, required=True, help="a folder for unfinished work")
+    shared.add_argument("--epochs", type=int, default=1)
+    shared.add_argument("--batch-size", type=int, help="texts in a step")
+    shared.add_argument("--device", default="cpu")
     parser = argparse.ArgumentParser("python -m functorial.models", description=__doc__)
-    parser.add_argument("model", choices=["english", "english-tensors"])
-    parser.add_argument("files", nargs="*", type=Path, help="texts; none to reuse --work's corpus")
-    parser.add_argument("--out", type=Path, required=True, help="the model's folder")
-    parser.add_argument("--work", type=Path, required=True, help="a folder for unfinished work")
-    parser.add_argument("--epochs", type=int, default=1)
-    parser.add_argument("--batch-size", type=int, help="texts in a step")
-    parser.add_argument("--device", default="cpu")
-    parser.add_argument("--jobs", type=int, default=1, help="processes that parse and teach")
-    parser.add_argument("--teacher", help="a Hugging Face encoder, for the meanings of texts")
-    parser.add_argument("--prefix", default="", help="what the teacher expects before a text")
+    models = parser.add_subparsers(required=True)
+
+    neural = models.add_parser("english", parents=[shared], help="on the neural functor")
+    neural.add_argument("files", nargs="*", type=Path, help="none to reuse the corpus in --work")
+    neural.add_argument("--jobs", type=int, default=1, help="processes that parse and teach")
+    neural.add_argument("--teacher", help="a Hugging Face encoder, for the meanings of texts")
+    neural.add_argument("--prefix", default="", help="what the teacher expects before a text")
+    neural.set_defaults(train=train_neural)
+
+    exact = models.add_parser("english-tensors", parents=[shared], help="on the tensor functor")
+    exact.add_argument("files", nargs="+", type=Path)
+    exact.add_argument("--sentences", type=int, default=100_000, help="the most from each file")
+    exact.set_defaults(train=train_tensors)
+
     arguments = parser.parse_args()
     torch.set_float32_matmul_precision("high")
     try:
-        train(arguments).save(arguments.out, compact=True)
+        arguments.train(arguments).save(arguments.out, compact=True)
     except FunctorialError as error:
         parser.exit(1, f"error: {error}\n")
 
 
-def train(arguments: argparse.Namespace) -> learn.MissingWord:
-    model = learn.MissingWord(
-        NeuralFunctor(DIM, hidden=384, gates=DIM, update=True),
+def train_neural(arguments: argparse.Namespace) -> learn.MissingWord:
+    if arguments.files:
+        learn.ParsedCorpus.parse(arguments.files, arguments.work, jobs=arguments.jobs)
+    corpus = learn.ParsedCorpus(arguments.work)
+    if arguments.teacher:
+        from functorial.models.teacher import Teacher
+
+        usual = corpus.held_out.texts or corpus.first.texts
+        teacher = Teacher(arguments.teacher, arguments.prefix, DIM, usual, arguments.device)
+        corpus.teach(teacher, arguments.jobs)
+    model = unfitted(arguments).set_params(
+        functor=NeuralFunctor(DIM, hidden=384, gates=DIM, update=True),
         backend=NeuralFiller(DIM, width=384, layers=2, size=192),
         grammar=English(readings=1),
+    )
+    return model.fit(corpus)
+
+
+def train_tensors(arguments: argparse.Namespace) -> learn.MissingWord:
+    texts = [
+        text for path in arguments.files for text in islice(sentences_of(path), arguments.sentences)
+    ]
+    return unfitted(arguments).fit(texts)
+
+
+def unfitted(arguments: argparse.Namespace) -> learn.MissingWord:
+    return learn.MissingWord(
         epochs=arguments.epochs,
         batch_size=arguments.batch_size,
         callbacks=[lambda _, record: print(json.dumps(record), flush=True)],
@@ -49,20 +83,11 @@ def train(arguments: argparse.Namespace) -> learn.MissingWord:
         device=arguments.device,
         random_state=0,
     )
-    return model.fit(corpus(arguments))
 
 
-def corpus(arguments: argparse.Namespace) -> learn.ParsedCorpus:
-    if arguments.files:
-        learn.ParsedCorpus.parse(arguments.files, arguments.work, jobs=arguments.jobs)
-    parsed = learn.ParsedCorpus(arguments.work)
-    if arguments.teacher:
-        from functorial.models.teacher import Teacher
-
-        usual = parsed.held_out.texts or parsed.first.texts
-        teacher = Teacher(arguments.teacher, arguments.prefix, DIM, usual, arguments.device)
-        parsed.teach(teacher, arguments.jobs)
-    return parsed
+def sentences_of(path: Path) -> Iterator[str]:
+    for row in files.stream(path, labelled=False):
+        yield from (row.text[own[0][0] : own[-1][1]] for own in sentences(row.text))
 
 
 if __name__ == "__main__":

@@ -6,12 +6,16 @@ from itertools import repeat
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import cosine_similarity, cross_entropy, linear
 
 from functorial.core import Recipe, noise
+from functorial.core.holes import ANY_TYPE
+from functorial.core.plan import Ints
 from functorial.errors import FunctorialError
 from functorial.learn.task import Task
+from functorial.learn.tasks.candidates import Choice
 from functorial.learn.training.parsed import ParsedCorpus
 from functorial.neural import NeuralFiller, NeuralFunctor
 from functorial.neural.meanings import NeuralMeanings
@@ -26,7 +30,8 @@ HIDDEN_WEIGHT = 3.0
 """Of a word that the parser did not see, against one whose parse gives some of it away."""
 TEACHER_WEIGHT = 2.0  # of a text's distance from its teacher's meaning, for each of its words
 BLANKS = 0.03  # the share of words that their neighbours see as holes, as in a text with several
-NO_ANSWER = -100
+SAMPLED = 512  # the common candidates that a step scores on a CPU, beside as many rare ones
+NO_ANSWER = -100  # what `cross_entropy` ignores
 TEXTS_AT_ONCE = 256  # when judging
 
 
@@ -58,6 +63,7 @@ class TreeScorer:
 
     def __post_init__(self) -> None:
         self._columns = {word.lower(): column for column, word in enumerate(self.filler.words)}
+        self._choice = Choice([Box(word, ANY_TYPE) for word in self.filler.words])
 
     def training_loss(self, trees: Trees) -> Tensor:
         """The weighted sum over all words, and over the texts that have a teacher's meaning."""
@@ -88,16 +94,27 @@ class TreeScorer:
             count += int((answers != NO_ANSWER).sum())
         return sums / max(count, 1)
 
-    def _read(self, trees: Trees, words: np.ndarray) -> NeuralMeanings:
+    def _read(self, trees: Trees, words: NDArray[np.object_]) -> NeuralMeanings:
         return self.functor.read_graph(trees.graph, self.functor.embed(words.tolist()))
 
-    def _scores(
-        self, trees: Trees, meanings: NeuralMeanings, holes: np.ndarray
-    ) -> tuple[Tensor, Tensor]:
+    def _scores(self, trees: Trees, meanings: NeuralMeanings, holes: Ints) -> tuple[Tensor, Tensor]:
         """[holes, candidates], and the column of each hole's word if it has one."""
         contexts = self.filler.read_words(meanings, holes, trees.hidden[holes])
-        # These scores are most of the memory and of the work, which a GPU halves.
-        with torch.autocast("cuda", torch.bfloat16, enabled=contexts.is_cuda):
-            scores = linear(contexts, *self.filler.candidates(self.functor, self.filler.words))
         columns = map(self._columns.get, trees.words[holes], repeat(NO_ANSWER))
-        return scores, torch.as_tensor(np.fromiter(columns, np.int64), device=scores.device)
+        answers = np.fromiter(columns, np.int64)
+        if self.filler.training and contexts.is_cpu:
+            scores, answers = self._sampled_scores(contexts, answers)
+        else:
+            # These scores are most of the memory and of the work, which a GPU halves.
+            with torch.autocast("cuda", torch.bfloat16, enabled=contexts.is_cuda):
+                scores = linear(contexts, *self.filler.candidates(self.functor, self.filler.words))
+        return scores, torch.as_tensor(answers, device=scores.device)
+
+    def _sampled_scores(self, contexts: Tensor, answers: Ints) -> tuple[Tensor, Ints]:
+        """The same for a sample of the candidates, and the answers' columns in it."""
+        rows, columns = np.flatnonzero(answers != NO_ANSWER), answers.copy()
+        words = [self.filler.words[column] for column in answers[rows].tolist()]
+        sample = self._choice.sample(SAMPLED, words, noise.draw())
+        columns[rows] = [sample.columns[word] for word in words]
+        scores = linear(contexts, *self.filler.candidates(self.functor, list(sample.columns)))
+        return sample.corrected(scores, rows, columns[rows]), columns

@@ -35,18 +35,19 @@ Quiz = Example[Questions]
 def readings(quizzes: Iterable[Quiz]) -> Readings[Place]:
     """The readings of all the questions, in turn."""
     return Readings.of(
-        [(Place(parse, position), 0.0), *questions.rivals.get(position, ())]
-        for (parse,), questions, *_ in quizzes
-        for position in questions.positions
+        [(Place(quiz.parses[0], position), 0.0), *quiz.target.rivals.get(position, ())]
+        for quiz in quizzes
+        for position in quiz.target.positions
     )
 
 
 def divided(quizzes: Iterable[Quiz], most: int) -> Iterator[Quiz]:
     """The same questions, at ``most`` so many to an example."""
-    for parses, (positions, answers, rivals), weight, *_ in quizzes:
+    for quiz in quizzes:
+        positions, answers, rivals = quiz.target
         for first in range(0, len(positions), most):
             own = slice(first, first + most)
-            yield Example(parses, Questions(positions[own], answers[own], rivals), weight)
+            yield quiz._replace(target=Questions(positions[own], answers[own], rivals))
 
 
 def holes_of(parse: Parse) -> list[int]:

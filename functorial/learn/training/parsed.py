@@ -77,15 +77,23 @@ class ParsedCorpus:
     ) -> Self:
         """Parse files into a folder, in ``jobs`` processes. What it holds already is kept.
 
-        A file that is listed twice counts twice, with other words hidden.
+        A file that is listed twice counts twice.
         """
         folder, grammar = Path(folder).expanduser(), grammar or English(readings=1)
         folder.mkdir(parents=True, exist_ok=True)
-        work = enumerate(chain.from_iterable(map(_stretches, sources)))
-        tasks = (delayed(_parse_part)(grammar, lines, seed, folder) for seed, lines in work)
-        done = Parallel(check_count("jobs", jobs), return_as="generator", batch_size=1)(tasks)
+        names: list[str] = []
+
+        def tasks() -> Iterator[object]:
+            for lines in chain.from_iterable(map(_stretches, sources)):
+                name = sha256(json.dumps([grammar.describe(), lines]).encode()).hexdigest()[:16]
+                if name not in names and not (folder / f"{name}.json").exists():
+                    yield delayed(_parse_part)(grammar, lines, folder, name)
+                names.append(name)
+
+        waiting = tqdm(tasks(), desc="parsing", unit="part", disable=None)
+        Parallel(check_count("jobs", jobs), batch_size=1)(waiting)
         parts, words, relations, rows = [], Counter[str](), set(), 0
-        for name in tqdm(done, desc="parsing", unit="part", disable=None):
+        for name in names:
             summary = json.loads((folder / f"{name}.json").read_bytes())
             parts += [name] if summary["rows"] else []
             words.update(summary["words"])
@@ -122,7 +130,9 @@ class ParsedCorpus:
 
     def teach(self, teacher: Callable[[list[str]], NDArray[np.floating]], jobs: int = 1) -> None:
         """Give each text that lacks one the vector that its meaning is to point along."""
-        waiting = [part for part in self.parts if not (self.folder / f"{part}.npy").exists()]
+        waiting = [
+            part for part in dict.fromkeys(self.parts) if not (self.folder / f"{part}.npy").exists()
+        ]
         shares = [waiting[job::jobs] for job in range(min(jobs, len(waiting)))]
         Parallel(jobs)(delayed(_teach_parts)(teacher, share, self.folder) for share in shares)
 
@@ -158,12 +168,9 @@ def _stretches(source: Source) -> Iterator[list[str]]:
         yield lines
 
 
-def _parse_part(grammar: Grammar, lines: list[str], seed: int, folder: Path) -> str:
-    """Write a part unless it is there, and return its name, which stands for all that made it."""
-    name = sha256(json.dumps([grammar.describe(), seed, lines]).encode()).hexdigest()[:16]
-    if (folder / f"{name}.json").exists():
-        return name
-    random = np.random.default_rng(seed)
+def _parse_part(grammar: Grammar, lines: list[str], folder: Path, name: str) -> None:
+    """Write a part's files. The summary comes last, and so tells that the part is whole."""
+    random = np.random.default_rng(int(name, 16))
     is_held = [crc32(line.lower().encode(errors="replace")) % HELD_OUT == 0 for line in lines]
     held = [text for line in compress(lines, is_held) for text in _texts(line)]
     kept = [
@@ -175,7 +182,6 @@ def _parse_part(grammar: Grammar, lines: list[str], seed: int, folder: Path) -> 
     words = Counter(word for text in kept for sentence in text for word in sentence)
     summary = {"rows": len(trees), "words": words, "relations": sorted(set(trees.relations))}
     write_whole(folder / f"{name}.json", json.dumps(summary).encode(), draft=name)
-    return name
 
 
 def _texts(line: str) -> Iterator[list[list[str]]]:
