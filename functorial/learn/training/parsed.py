@@ -91,7 +91,7 @@ class ParsedCorpus:
                 names.append(name)
 
         waiting = tqdm(tasks(), desc="parsing", unit="part", disable=None)
-        Parallel(check_count("jobs", jobs), batch_size=1)(waiting)
+        Parallel(check_count("jobs", jobs), batch_size=1)(iter(waiting))
         parts, words, relations, rows = [], Counter[str](), set(), 0
         for name in names:
             summary = json.loads((folder / f"{name}.json").read_bytes())
