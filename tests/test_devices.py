@@ -16,6 +16,7 @@ from functorial import (
     CircuitFunctor,
     FunctorialError,
     Grammar,
+    NeuralFunctor,
     PhraseFunctor,
     TensorFunctor,
     Transformer,
@@ -139,3 +140,16 @@ def test_an_encoder(fine_tune, encoder_folder, tmp_path):
     functor = PhraseFunctor(width=8, meanings=Encoder(encoder_folder, fine_tune))
     clf = check_training(learn.Classifier, tmp_path, functor=functor)
     assert clf.attention(X[0]).weights.sum(axis=-1) == pytest.approx(1, abs=1e-3)
+
+
+@needs_device
+def test_a_parsed_corpus(tmp_path):
+    (tmp_path / "texts.txt").write_text("\n".join(X))
+    corpus = learn.ParsedCorpus.parse([tmp_path / "texts.txt"], tmp_path)
+    corpus.teach(lambda texts: np.ones((len(texts), 8)))
+    here, there = (
+        learn.MissingWord(NeuralFunctor(8), epochs=3, device=device, random_state=0).fit(corpus)
+        for device in ("cpu", DEVICE)
+    )
+    texts = [*X, "quokkas hum"]
+    np.testing.assert_allclose(there.score_samples(texts), here.score_samples(texts), rtol=0.05)

@@ -1,1 +1,1 @@
-"""The fitted models that ship with the library, a folder each, and the command that trains them."""
+"""The command that trains missing-word models of English on a large corpus."""

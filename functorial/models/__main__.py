@@ -1,4 +1,4 @@
-"""Train the bundled missing-word models, or your own, from English text files.
+"""Train a missing-word model on English text files.
 
 Stopped at any point, the same command goes on from the work that it has kept.
 """

@@ -1,6 +1,7 @@
 """Parsed corpora, training on them, and the pseudo-log-likelihood."""
 
 import math
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +12,8 @@ from functorial import FunctorialError, Grammar, NeuralFunctor, PhraseFunctor, T
 from functorial.english import English
 from functorial.learn.tasks import pretraining
 from functorial.learn.training import parsed
+from functorial.models import __main__ as command
+from functorial.models.teacher import Teacher
 from functorial.process import Graph
 from functorial.process.trees import Trees
 from functorial.tensor import EncodingNetwork
@@ -131,7 +134,7 @@ def test_what_a_parsed_corpus_cannot_serve_is_refused(corpus, tmp_path):
 def test_the_commonest_words_are_candidates_and_a_later_fit_adds_more(corpus):
     lm = model().fit(learn.ParsedCorpus(corpus.folder, max_words=5))
     assert len(lm.words_) == 5 and lm.words_[0] == "."
-    later = learn.MissingWord(lm.functor_, backend=lm.backend_, random_state=0)
+    later = replace(model(epochs=40), functor=lm.functor_, backend=lm.backend_)
     later.fit(["Otters juggle pebbles.", "Otters eat clams."])
     assert later.predict(["Otters juggle ___."])[0] == "pebbles" and len(lm.backend_.words) == 5
 
@@ -145,6 +148,26 @@ def test_a_compact_model_is_smaller_and_nearly_the_same(corpus, tmp_path):
     assert sizes[1] < 0.35 * sizes[0]
     back = learn.load(tmp_path / "model")
     np.testing.assert_allclose(back.score_samples(TEXTS), lm.score_samples(TEXTS), rtol=0.01)
+
+
+def test_a_teacher_gives_centred_means_of_its_encoder_s_states(encoder_folder):
+    from transformers import AutoModel, AutoTokenizer
+
+    texts = ["a dull film , a dull plot", "a film", "a fine film"]
+    tokenizer = AutoTokenizer.from_pretrained(encoder_folder)
+    encoder = AutoModel.from_pretrained(encoder_folder).requires_grad_(False)
+    states = [encoder(**tokenizer("a " + text, return_tensors="pt"))[0][0] for text in texts]
+    means = np.array([own.mean(dim=0)[:4].numpy() for own in states])
+    found = Teacher(str(encoder_folder), "a ", 4, texts[:2], "cpu")(texts)
+    np.testing.assert_allclose(found, means - means[:2].mean(axis=0), atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["english", "english-tensors"])
+def test_the_command_saves_a_model(name, source, tmp_path, monkeypatch):
+    folders = ["--work", str(tmp_path / "work"), "--out", str(tmp_path / "model")]
+    monkeypatch.setattr(sys, "argv", ["", name, str(source), "--batch-size", "16", *folders])
+    command.main()
+    assert "roses" in learn.load(tmp_path / "model").words_
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,7 @@
-"""The bundled missing-word models, beside counts of neighbours and DistilBERT on the same holes."""
+"""Missing-word models of English, beside counts of neighbours and DistilBERT on the same holes.
+
+Run it beside the folders "english" and "english-tensors" that `python -m functorial.models` wrote.
+"""
 
 import gzip
 import re
@@ -194,7 +197,7 @@ def speed(data: Path) -> None:
         report(f"{name}: holes a second", f"{ours:,.0f} against {theirs:.1f}: {ours / theirs:.1f}x")
         # DistilBERT's cost is quadratic in the length, so both are timed on the same sentences.
         few = texts[: 32 if name == "Tatoeba" else 12]
-        ours, theirs = rate(lm.score_samples, few * 1), rate(peer.score_samples, few)
+        ours, theirs = rate(lm.score_samples, few), rate(peer.score_samples, few)
         report(
             f"{name}: sentences a second", f"{ours:,.0f} against {theirs:.2f}: {ours / theirs:.0f}x"
         )
