@@ -8,7 +8,6 @@ import hashlib
 import json
 import os
 from collections.abc import Mapping
-from importlib.resources import files
 from pathlib import Path
 from tempfile import gettempdir
 from typing import Any
@@ -25,7 +24,6 @@ from functorial.learn.saving.storage import write_whole
 
 FORMAT = "functorial-model"
 MANIFEST = "model.json"
-BUNDLED = "english", "english-tensors"
 WEIGHTS = f"weights-{'[0-9a-f]' * 16}.safetensors"
 
 
@@ -61,13 +59,10 @@ def check_replaceable(folder: Path) -> None:
 def load(path: str | os.PathLike[str], custom: Mapping[str, object] | None = None) -> Any:
     """Read a saved model, on the CPU. No code from the folder runs.
 
-    "english" and "english-tensors" are the bundled missing-word models, unless a folder here has
-    that name. A model that was made with functions or classes of your own needs them again, by
-    name, in ``custom``; the error for a missing one gives its name.
+    A model that was made with functions or classes of your own needs them again, by name, in
+    ``custom``; the error for a missing one gives its name.
     """
     folder = Path(path).expanduser()
-    if str(path) in BUNDLED and not folder.is_dir():
-        folder = Path(str(files("functorial.models"))) / folder
     manifest, weights = _read(folder)
     try:
         if manifest["version"] > 1 and manifest["checksum"] != _checksum(manifest["model"]):
