@@ -15,6 +15,8 @@ class Recipe:
     least_steps: int = 300
     """Small data get as many more epochs as it takes to reach this."""
     batch_size: int = 64
+    boxes_a_batch: int = 2048
+    """Long texts come in smaller batches, so that the steps follow the words."""
     rate: float | None = None
     """One learning rate for all weights. By default each module has its ``learning_rate``."""
     least_rate: float | None = None
@@ -57,6 +59,8 @@ class Hints:
     """Whether its values are sequences, which a Transformer reads in batches of like length."""
     probe: bool = False
     """Whether it is a network on pretrained vectors, which a linear probe of them may join."""
+    wires: bool = False
+    """Whether its meanings of stories have `Wires`, so that an answer can point at one."""
     typed_holes: bool = True
     """Whether a hole's candidates are the words seen at its type, and not all words."""
     masks_holes: bool = False

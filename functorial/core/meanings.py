@@ -34,6 +34,8 @@ class Meanings:
     """[rows, outcomes]: a measurement's probabilities, where a head should read them linearly."""
     values: Tensor | None = None
     """[rows, entries]: the flat values themselves, where a regressor may take them as they are."""
+    wires: Wires | None = None
+    """The final state of each entity of a story."""
 
     def __init__(self, features: Tensor) -> None:
         self.features = features
@@ -78,6 +80,18 @@ class TensorMeanings(Meanings):
     def values(self) -> Tensor:  # type: ignore[override]
         scale = self._log_scale.clamp(max=LARGEST_LOG_SCALE).exp()
         return self._scaled * scale.to(self._scaled.real)
+
+
+class Wires(NamedTuple):
+    """The entities of some stories, row after row. Each has a few *slots*, and a slot holds a sum
+    of entities' codes beside some numbers of its own. Slot 0 holds the entity's own code."""
+
+    pointers: Tensor
+    """[entities, slots, code size]"""
+    contents: Tensor
+    """[entities, slots, content size]"""
+    counts: Ints
+    """[rows]: how many entities each has."""
 
 
 class Phrases(NamedTuple):

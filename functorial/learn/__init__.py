@@ -4,6 +4,7 @@ from functorial.learn.distributed import parse_all
 from functorial.learn.examples import Example
 from functorial.learn.saving.folder import load
 from functorial.learn.task import Task
+from functorial.learn.tasks.answering import QuestionAnswering
 from functorial.learn.tasks.classifier import Classifier
 from functorial.learn.tasks.discoword import DisCoWord
 from functorial.learn.tasks.language import LanguageModel
@@ -20,6 +21,7 @@ __all__ = [
     "LanguageModel",
     "MissingWord",
     "ParsedCorpus",
+    "QuestionAnswering",
     "Regressor",
     "Task",
     "load",

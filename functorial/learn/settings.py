@@ -27,7 +27,6 @@ class Reads(Protocol):
     def sentence2diagram(self, sentence: str) -> object: ...
 
 
-BOXES_A_BATCH = 2048  # long texts come in smaller batches, so that the steps follow the words
 SPSA_STEPS = 2000
 GrammarLike = Grammar | str | PathLike[str] | Mapping[str, object] | Callable[[str], object] | Reads
 
@@ -119,7 +118,7 @@ class Settings(BaseEstimator):
 
     def _settled(self, recipe: Recipe, corpus: Corpus, functor: Functor) -> Recipe:
         """A functor's recipe, with what the settings say in its place, for this much data."""
-        usual_size = min(recipe.batch_size, math.ceil(BOXES_A_BATCH / corpus.mean_size))
+        usual_size = min(recipe.batch_size, math.ceil(recipe.boxes_a_batch / corpus.mean_size))
         batch_size = self.batch_size or usual_size
         least_steps = SPSA_STEPS if self._gains(functor) else recipe.least_steps
         enough = max(recipe.epochs, math.ceil(least_steps / math.ceil(corpus.rows / batch_size)))

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
+from itertools import filterfalse
 from typing import Self
 
 import torch
@@ -20,13 +21,16 @@ from functorial.core.vectors import Source, as_setting
 from functorial.errors import FunctorialError, brief, check_choice, check_count
 from functorial.neural.boxes import Boxes, Map
 from functorial.neural.cell import Cell
+from functorial.neural.circuits import is_story
 from functorial.neural.holes import NeuralFiller
 from functorial.neural.meanings import EditedMeanings, NeuralMeanings, text_keys
+from functorial.neural.stories import Stories, StoryMeanings, Words
 from functorial.phrase.meanings import MeaningSource, TokenMeanings
 from functorial.process import Graph, Schedule
 from functorial.process.edits import above
 from functorial.saved import saved
 from functorial.syntax import HOLE, Box, Parse
+from functorial.syntax.box import BLANK
 from functorial.syntax.process import WIRE, has_dependencies
 
 TEXTS = Recipe(
@@ -66,6 +70,7 @@ class NeuralFunctor(Functor):
         few_texts=replace(TEXTS, least_steps=150, dropout=0.0, noise=0.0, warm_up=10),
         holes=Recipe(epochs=10, batch_size=32, dropout=0.1),
         few_holes=Recipe(least_rate=0.01),
+        wires=True,
         typed_holes=False,
         probe=True,
     )
@@ -98,6 +103,7 @@ class NeuralFunctor(Functor):
         with seeded(0):
             self.embedding.grow([HOLE])
             self.boxes = Boxes(Cell(self.dim, hidden, gates, update), ar or {})
+            self.stories = Stories(self.dim)
         if meanings is not None:
             self.hints = replace(self.hints, masks_holes=True)
 
@@ -108,6 +114,8 @@ class NeuralFunctor(Functor):
         return super().extend(batch)
 
     def _entries(self, parses: Sequence[Parse]) -> set[Box]:
+        inside, outside = self.stories.parts(filter(is_story, parses))
+        parses = [*inside, *filterfalse(is_story, parses)]
         words: set[str] = set()
         boxes: set[Box] = set()
         for start in range(0, len(parses), PARSES_AT_ONCE):
@@ -116,10 +124,11 @@ class NeuralFunctor(Functor):
             boxes.update(box for box in graph.boxes if box.kind != "spider")
         # A box with no inputs, such as a sequence's start, is left to the cell's own biases.
         named = {box for box in boxes if box.dom}
-        return named | {Box(word.lower(), WIRE) for word in words - {HOLE}}
+        return outside | named | {Box(word.lower(), WIRE) for word in words - {HOLE, BLANK}}
 
     def grow(self, boxes: Sequence[Box]) -> None:
         self.embedding.grow(box.name for box in boxes if box.kind == "word")
+        self.stories.grow(boxes)
         self.boxes.codes.grow(box for box in boxes if box.kind != "word")
 
     def forward(self, diagrams: Diagrams) -> Tensor | Callable[[Tensor], Tensor]:
@@ -142,9 +151,13 @@ class NeuralFunctor(Functor):
     def _apply_to(self, parse: Parse, inputs: Tensor) -> Tensor:
         return self.read([parse], inputs).outputs
 
-    def read(self, parses: Sequence[Parse], inputs: Tensor | None = None) -> NeuralMeanings:
+    def read(
+        self, parses: Sequence[Parse], inputs: Tensor | None = None
+    ) -> NeuralMeanings | StoryMeanings:
         """One upward pass. ``inputs`` has a vector for each open input of each parse in turn."""
         self.embedding.check_language(parses)
+        if any(map(is_story, parses)):
+            return self.stories(parses, Words(self.read, self.embed))
         graph = Graph.of(parses)
         leaves = self.embedding.read(graph.words)
         if self.meanings is not None and parses:
@@ -172,6 +185,7 @@ class NeuralFunctor(Functor):
         if self.meanings is not None or not has_dependencies(original) or not original.tokens:
             return self.read(edits.parses)
         whole = self.read([original])
+        assert isinstance(whole, NeuralMeanings)
         graph, kept = above(whole.graph, len(edits.parses), *edits.changed_tokens(), edits.word)
         leaves = torch.cat([self.embed(graph.words), whole.states[kept]])
         features = self.read_graph(graph, leaves).features

@@ -33,13 +33,13 @@ class NeuralMeanings(Meanings):
     @cached_property
     def features(self) -> Tensor:  # type: ignore[override]
         counts = self.graph.output_counts
-        return _levelled(self.outputs if (counts == 1).all() else total(self.outputs, counts))
+        return levelled(self.outputs if (counts == 1).all() else total(self.outputs, counts))
 
     def of_spans(self, spans: Ints) -> Meanings:
         """The meaning of each (row, start, stop) run of words: the state of its wire or, where it
         is no phrase of the process, the sum of the largest phrases within it."""
         wires, counts = cover(self.schedule, spans)
-        return Meanings(_levelled(total(self.states[wires], counts)))
+        return Meanings(levelled(total(self.states[wires], counts)))
 
     @cached_property
     def tokens(self) -> Tokens:  # type: ignore[override]
@@ -69,5 +69,5 @@ def text_keys(graph: Graph) -> Ints:
     return np.array([crc32(text.encode(errors="ignore")) for text in texts], np.int64)
 
 
-def _levelled(states: Tensor) -> Tensor:
+def levelled(states: Tensor) -> Tensor:
     return rms_norm(states, [states.shape[1]], eps=FLOOR)

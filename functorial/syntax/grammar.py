@@ -29,6 +29,7 @@ KINDS = {
     "english": "functorial.english.English",
     "spacy": "functorial.syntax.pipelines.Spacy",
     "treebank": "functorial.syntax.Treebank",
+    "discocirc": "functorial.text.DisCoCirc",
     "rewritten": "functorial.syntax.rewrites.Rewritten",
 }
 _TOKEN = regex.compile(r"\w+(?:['’]\w+)*|(?!\s)\X")

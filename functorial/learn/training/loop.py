@@ -65,7 +65,9 @@ class Loop:
         self.model.eval()
         if not self.recipe.epochs:
             return
-        self._weights = list(self.optimiser.rules)
+        norms = [m for m in self.model.modules() if isinstance(m, nn.BatchNorm1d)]
+        statistics = [buffer for norm in norms for buffer in norm.buffers()]
+        self._weights = [*self.optimiser.rules, *statistics]
         distributed.synchronise(self._weights)
         self._best = [weights.detach().clone() for weights in self._weights]
         self._first_loss = float(self._judged().nan_to_num(nan=math.inf, posinf=math.inf))

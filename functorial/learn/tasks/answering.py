@@ -1,0 +1,262 @@
+"""Answering questions about stories."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from copy import deepcopy
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike, NDArray
+from torch import Tensor, nn
+from torch.nn.functional import pad
+
+from functorial.core import Functor, Recipe
+from functorial.errors import FunctorialError, brief, map_rows
+from functorial.learn.examples import Example, Row
+from functorial.learn.explanation import Explanation
+from functorial.learn.heads.answers import NEVER, Answers
+from functorial.learn.heads.choice import choose_head
+from functorial.learn.ranking import Ranking
+from functorial.learn.settings import GrammarLike
+from functorial.learn.tables import Table, Text, as_columns, as_targets, as_weights
+from functorial.learn.task import Examples, Task, weighted_sum
+from functorial.learn.tasks.evidence import Evidence, weigh_sentences
+from functorial.learn.training.corpus import Corpus
+from functorial.learn.training.run import Run
+from functorial.neural import NeuralFunctor
+from functorial.saved import saved
+from functorial.syntax import Parse
+from functorial.syntax.adapters import parse_rows
+from functorial.text import Question, Story
+from functorial.text.boxes import anonymous
+from functorial.text.mentions import singular
+
+ARTICLES = "the", "a", "an"
+DIM = 32
+RECIPE = Recipe(epochs=15, least_steps=1000, batch_size=32, boxes_a_batch=1 << 16, anneal=True)
+
+
+@saved("QuestionAnswering")
+@dataclass(eq=False, repr=False, kw_only=True)
+class QuestionAnswering(Task):
+    """Learns from (story, question) rows and their answers. `Settings` has the arguments.
+
+    With the neural functor, an answer is one of ``labels_`` or an entity of the story, whatever
+    its name. Other functors and grammars choose among the answers that training saw.
+
+    >>> rows = [("Ada went to the park.", "Where is Ada?"), ("Bob went to the zoo.", "Where is Bob?")]
+    >>> model = QuestionAnswering(epochs=20, random_state=0).fit(rows, ["park", "zoo"])
+    >>> model.predict([("Eve went to the lighthouse.", "Where is Eve?")]).tolist()
+    ['lighthouse']
+    """
+
+    grammar: GrammarLike = "discocirc"
+
+    def fit(
+        self,
+        X: Table,
+        y: Iterable[object] | None = None,
+        sample_weight: ArrayLike | None = None,
+        validation: tuple[Table, Iterable[object] | None] | None = None,
+    ) -> Self:
+        """Train on (story, question) rows, each a text or a parse, and an answer for each."""
+        if y is None:
+            raise FunctorialError("question answering needs answers: call fit(rows, answers)")
+        return super().fit(X, y, sample_weight, validation)
+
+    def predict(self, X: Table) -> NDArray[Any]:
+        """The likeliest answer of each row."""
+        answers = [max(own, key=own.__getitem__) for own in self._all_chances(X)]
+        return np.array(answers, object if len(set(map(type, answers))) > 1 else None)
+
+    def top(self, row: Sequence[Text], k: int = 5) -> Ranking:
+        """The ``k`` likeliest answers of one (story, question), with their probabilities."""
+        [chances] = self._all_chances([row])
+        return Ranking.of(list(chances), np.exp(list(chances.values())), k)
+
+    def score(self, X: Table, y: Iterable[object], sample_weight: ArrayLike | None = None) -> float:
+        """The share of the rows, by weight, that are answered rightly."""
+        given, answers = self.predict(X).tolist(), map_rows(_checked, as_targets(y, "answers"))
+        if len(answers) != len(given) or not answers:
+            raise FunctorialError(f"there are {len(given)} rows and {len(answers)} answers")
+        right = [self._key(a) == self._key(b) for a, b in zip(given, answers, strict=True)]
+        return float(np.average(right, weights=as_weights(sample_weight, len(right))))
+
+    def explain(self, row: Sequence[Text]) -> Evidence | Explanation | tuple[Explanation, ...]:
+        """What each sentence of the story contributes to the likeliest answer.
+
+        With a grammar that makes no stories, it is what each word of the two texts does.
+        """
+        [answer] = self.predict([row]).tolist()
+
+        def odds(rows: list[Row]) -> NDArray[np.float64]:
+            found = self._chances(rows)
+            rest = [[x for other, x in own.items() if other != answer] for own in found]
+            against = [np.logaddexp.reduce([NEVER, *own]) for own in rest]
+            return np.array([own[answer] for own in found]) - against
+
+        if not self.reads_stories_:
+            return self._explain(self._row(row), answer, odds)
+        story, question = self._asked(*parse_rows(self.grammar_, row))
+        return weigh_sentences(
+            story, answer, lambda stories: odds([self._joined(own, question) for own in stories])
+        )
+
+    def outputs(self, X: Table) -> NDArray[np.inexact]:
+        """For each row, the scores of ``labels_`` and then of its entities, padded to one width."""
+        rows = [row for part in self._parts(X) for row in part]
+        return self._scores(rows).numpy() if rows else np.empty(0)
+
+    def examples(self, rows: list[Example[Any]]) -> list[Example[Any]]:
+        """Each target becomes the columns that name the answer. A row with none is left out."""
+        examples = []
+        for row, answer in zip(rows, map_rows(_checked, [row.target for row in rows]), strict=True):
+            names = [*self.labels_, *self._entities(row.parses)]
+            right = [i for i, name in enumerate(names) if self._key(name) == self._key(answer)]
+            examples.append(row._replace(target=tuple(right), weight=row.weight * bool(right)))
+        return examples
+
+    def head(self, example: Example[Any]) -> nn.Module:
+        if not self.points_:
+            size = len(self.labels_)
+            return choose_head(self.functor_, self.backend, example.parses, size, "classes")
+        meanings = self.functor_.read(example.parses[:1])
+        assert meanings.wires is not None
+        slots, content = meanings.wires.contents.shape[1:]
+        new = Answers(meanings.features.shape[1], slots, content, self.roles_, len(self.labels_))
+        if self.backend is None:
+            return new
+        if (
+            not isinstance(self.backend, Answers)
+            or self.backend.get_extra_state() != new.get_extra_state()
+        ):
+            raise FunctorialError(
+                "the backend must be that of a QuestionAnswering with the same sizes, kinds of "
+                f"question and labels, not {brief(self.backend)}"
+            )
+        return deepcopy(self.backend)
+
+    def loss(self, outputs: Tensor, targets: Tensor) -> Tensor:
+        """``targets`` is true in each column that names a row's answer."""
+        return -outputs.log_softmax(dim=1).masked_fill(~targets, NEVER).logsumexp(dim=1)
+
+    # Rows. They are (story, question) where answers point at wires, and otherwise one closed
+    # diagram; with a grammar that makes no stories, they stay pairs of texts.
+
+    def _learn_parses(self, parses: list[Parse], given: int) -> None:
+        if (self.columns_ if isinstance(self.columns_, int) else len(self.columns_)) != 2:
+            raise FunctorialError("each row must be two texts: a story, and then a question")
+        super()._learn_parses(parses, given)
+        self.reads_stories_ = any(isinstance(parse, Story) for parse in parses)
+        self.points_ = self.reads_stories_ and (self.functor is None or self.functor.hints.wires)
+
+    def _coerced(self, row: Sequence[Parse]) -> Row:
+        if not self.reads_stories_:
+            return super()._coerced(row)
+        return self._joined(*self._asked(*row)) if len(row) == 2 else tuple(row)
+
+    def _asked(self, story: Parse, question: Parse) -> tuple[Story, Question]:
+        story = story if isinstance(story, Story) else Story.from_parses(story)
+        return story, story.question(question)
+
+    def _joined(self, story: Story, question: Question) -> Row:
+        return (story, question) if self.points_ else (story >> question,)
+
+    def _entities(self, row: Row) -> Sequence[str]:
+        return row[0].entities if self.points_ and isinstance(row[0], Story) else ()
+
+    # Answers.
+
+    def _learn_targets(self, rows: list[Example[Any]]) -> list[Example[Any]]:
+        answers = map_rows(_checked, [row.target for row in rows])
+        self.answers_ = list(dict.fromkeys(answers))
+        """Those of the training rows, whose spelling predictions take."""
+        labels = {
+            self._key(answer): answer
+            for answer, row in zip(answers, rows, strict=True)
+            if self._key(answer) not in map(self._key, self._entities(row.parses))
+        }
+        self.labels_ = sorted(labels.values(), key=str)
+        questions = [row.parses[-1] for row in rows]
+        roles = [role for q in questions if isinstance(q, Question) for role in q.act.roles]
+        self.roles_ = sorted({word for role in roles for word in role.split()})
+        return rows
+
+    def _key(self, answer: Hashable) -> Hashable:
+        """What answers share that differ only in case, an English article or number."""
+        if not isinstance(answer, str):
+            return answer
+        words = answer.lower().split()
+        if self._default_vectors is None:
+            return " ".join(words)
+        return " ".join(map(singular, words[len(words) > 1 and words[0] in ARTICLES :]))
+
+    @cached_property
+    def _spellings(self) -> dict[Hashable, Hashable]:
+        return {self._key(answer): answer for answer in reversed(self.answers_)}
+
+    def _all_chances(self, X: Table) -> list[dict[Hashable, float]]:
+        return [own for part in self._map_parts(self._chances, X) for own in part]
+
+    def _chances(self, rows: list[Row]) -> list[dict[Hashable, float]]:
+        """For each row, the logarithm of the probability of each answer."""
+        found = []
+        for row, logs in zip(
+            rows, self._scores(rows).double().log_softmax(dim=1).tolist(), strict=True
+        ):
+            chances: dict[Hashable, float] = {}
+            for name, log in zip([*self.labels_, *self._entities(row)], logs, strict=False):
+                answer = self._spellings.get(self._key(name), name)
+                chances[answer] = float(np.logaddexp(chances.get(answer, -np.inf), log))
+            found.append(chances)
+        return found
+
+    def _scores(self, rows: Sequence[Row]) -> Tensor:
+        width = len(self.labels_) + max(len(self._entities(row)) for row in rows)
+
+        def padded(batch: list[Row]) -> Tensor:
+            outputs = self._outputs(batch)
+            return pad(outputs, (0, width - outputs.shape[1]), value=NEVER)
+
+        return self._batched(padded, rows)
+
+    # Training.
+
+    def _default_functor(self) -> Functor:
+        return NeuralFunctor(DIM, vectors=self._default_vectors)
+
+    def _build(self, vocabulary: Sequence[Parse], example: Example[Any], run: Run) -> None:
+        read = [anonymous(p.act.process) if isinstance(p, Question) else p for p in vocabulary]
+        super()._build(read, example, run)
+
+    def _recipe(self, corpus: Corpus) -> Recipe:
+        return RECIPE if self.points_ else super()._recipe(corpus)
+
+    def _outputs(self, rows: Sequence[Row]) -> Tensor:
+        if not self.points_:
+            return super()._outputs(rows)
+        stories, questions = zip(*rows, strict=True)
+        asked = [question.act for question in questions if isinstance(question, Question)]
+        vectors = self.functor_.read([anonymous(act.process) for act in asked]).features
+        return self.backend_(self.functor_.read(stories).wires, vectors, asked)
+
+    def _batch_loss(self, batch: Examples) -> Tensor:
+        outputs = self._outputs([example.parses for example in batch])
+        right = np.zeros(outputs.shape, bool)
+        for row, example in zip(right, batch, strict=True):
+            row[list(example.target)] = True
+        return weighted_sum(
+            self.loss(outputs, torch.as_tensor(right, device=outputs.device)), batch
+        )
+
+
+def _checked(answer: object) -> Hashable:
+    answer = answer.item() if isinstance(answer, np.generic) else answer
+    is_blank = isinstance(answer, str) and not answer.strip()
+    if not isinstance(answer, str | int | float) or answer != answer or is_blank:
+        raise FunctorialError(
+            f"an answer is a text, a number or a truth value, not {brief(answer)}"
+        )
+    return answer
