@@ -173,7 +173,7 @@ def gap(options: argparse.Namespace) -> dict:
 
 
 def length(options: argparse.Namespace) -> dict:
-    """One story about a tenth as many things as it has sentences, parsed, read and differentiated."""
+    """One story with a place for every ten sentences: parsed, then read and differentiated."""
     choice, grammar = random.Random(0), Grammar.load("discocirc")
     functor = NeuralFunctor().extend(grammar.parse("Ada went to room A1."))
     functor(grammar.parse("Ada went to room A1.")).sum().backward()  # compiles

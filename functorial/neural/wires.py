@@ -81,7 +81,7 @@ def _forward(
     before: Floats,
     scales: Floats,
 ) -> None:
-    """Changes ``states``. For each mention it notes the state ``before``, and its slots' ``scales``."""
+    """Changes ``states``, and notes each mention's state ``before`` and its slots' ``scales``."""
     slots, width = states.shape[1:]
     first = 0
     for sentence, size in enumerate(sizes):

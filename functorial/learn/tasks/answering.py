@@ -20,7 +20,7 @@ from functorial.learn.heads.answers import NEVER, Answers
 from functorial.learn.heads.choice import choose_head
 from functorial.learn.ranking import Ranking
 from functorial.learn.settings import GrammarLike
-from functorial.learn.tables import Table, Text, as_columns, as_targets, as_weights
+from functorial.learn.tables import Table, Text, as_targets, as_weights
 from functorial.learn.task import Examples, Task, weighted_sum
 from functorial.learn.tasks.evidence import Evidence, weigh_sentences
 from functorial.learn.training.corpus import Corpus
@@ -46,8 +46,8 @@ class QuestionAnswering(Task):
     With the neural functor, an answer is one of ``labels_`` or an entity of the story, whatever
     its name. Other functors and grammars choose among the answers that training saw.
 
-    >>> rows = [("Ada went to the park.", "Where is Ada?"), ("Bob went to the zoo.", "Where is Bob?")]
-    >>> model = QuestionAnswering(epochs=20, random_state=0).fit(rows, ["park", "zoo"])
+    >>> rows = [("Ada went to the park.", "Where is Ada?")]
+    >>> model = QuestionAnswering(epochs=20, random_state=0).fit(rows, ["park"])
     >>> model.predict([("Eve went to the lighthouse.", "Where is Eve?")]).tolist()
     ['lighthouse']
     """

@@ -41,7 +41,7 @@ class Evidence:
 def weigh_sentences(
     story: Story, outcome: object, odds: Callable[[list[Story]], NDArray[np.float64]]
 ) -> Evidence:
-    """Leave out each sentence in turn. The others keep their wires, so pronouns keep their sense."""
+    """Leave out each sentence in turn. The others keep their wires, whatever they mention."""
     texts = story.sentences
     if len(texts) > MAX_SENTENCES:
         raise FunctorialError(
