@@ -42,7 +42,7 @@ class Filler(Configurable):
     """The head of `MissingWord`. This one asks a functor that `Fills`; a subclass brings weights
     of its own, such as an effect that closes the sentence wire."""
 
-    def extend(self, functor: Fills, words: Sequence[str]) -> None:
+    def extend(self, functor: Configurable, words: Sequence[str]) -> None:
         """Add any weights that the candidates need, which are given from the commonest down."""
 
     def forward(

@@ -11,9 +11,10 @@ from pathlib import Path
 
 import torch
 
-from functorial import FunctorialError, NeuralFunctor, files, learn
+from functorial import FunctorialError, NeuralFunctor, learn
 from functorial.english import English
 from functorial.english.sentences import sentences
+from functorial.learn.training.parsed import read_lines
 from functorial.neural import NeuralFiller
 
 DIM = 256
@@ -86,8 +87,8 @@ def unfitted(arguments: argparse.Namespace) -> learn.MissingWord:
 
 
 def sentences_of(path: Path) -> Iterator[str]:
-    for row in files.stream(path, labelled=False):
-        yield from (row.text[own[0][0] : own[-1][1]] for own in sentences(row.text))
+    for line in read_lines(path):
+        yield from (line[offsets[0][0] : offsets[-1][1]] for offsets in sentences(line))
 
 
 if __name__ == "__main__":

@@ -7,10 +7,10 @@ from torch import Tensor, nn
 from torch.nn.functional import gelu, layer_norm
 
 from functorial.core import ragged
-from functorial.core.plan import Ints
 from functorial.neural.boxes import Codes, spread, total
 from functorial.process import Level, Schedule, States
 from functorial.syntax import Box
+from functorial.syntax.process import Ints
 
 OPEN = 1.0  # where the gate starts, before its sigmoid
 

@@ -13,14 +13,13 @@ from torch.nn.functional import gelu, linear
 
 from functorial.core import noise, ragged
 from functorial.core.holes import Choices, Filler, Holes, Scores, holes_by_type
-from functorial.core.plan import Ints
 from functorial.core.table import MISSING, Table
 from functorial.errors import FunctorialError, check_count
 from functorial.neural.contexts import Contexts, norm
 from functorial.neural.meanings import NeuralMeanings
 from functorial.saved import saved
 from functorial.syntax import HOLE, Box, Parse, Type
-from functorial.syntax.process import has_dependencies, word_numbers
+from functorial.syntax.process import Ints, has_dependencies, word_numbers
 
 if TYPE_CHECKING:
     from functorial.neural.functor import NeuralFunctor

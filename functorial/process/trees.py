@@ -42,9 +42,13 @@ class Trees:
 
     def __getitem__(self, rows: slice | Ints) -> Trees:
         tokens = ragged.ranges(ragged.starts(self.lengths)[rows], self.lengths[rows])
-        by_token = self.words, self.heads, self.relations, self.hidden
-        words, heads, relations, hidden = (array[tokens] for array in by_token)
-        return Trees(words, heads, relations, hidden, self.lengths[rows], self.meanings[rows])
+        by_token = (
+            self.words[tokens],
+            self.heads[tokens],
+            self.relations[tokens],
+            self.hidden[tokens],
+        )
+        return Trees(*by_token, self.lengths[rows], self.meanings[rows])
 
     @staticmethod
     def joined(parts: Sequence[Trees]) -> Trees:
@@ -84,7 +88,7 @@ class Trees:
             words = file["words"].tobytes().decode().split(SEPARATOR)[: len(offsets)]
             positions = ragged.ranges(np.ones_like(lengths), lengths)
             return Trees(
-                words=np.array(words, object),
+                words=np.array(words, np.object_),
                 heads=np.where(offsets == 0, 0, offsets + positions),
                 relations=file["names"].astype(object)[file["relations"]],
                 hidden=np.unpackbits(file["hidden"], count=len(words)).astype(bool),

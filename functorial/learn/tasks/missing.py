@@ -33,7 +33,7 @@ from functorial.learn.tasks.scoring import Scorer
 from functorial.learn.training.corpus import Corpus, shards
 from functorial.learn.training.parsed import ParsedCorpus
 from functorial.learn.training.run import Run
-from functorial.neural import NeuralFiller
+from functorial.neural import NeuralFiller, NeuralFunctor
 from functorial.process.trees import Trees
 from functorial.saved import saved
 from functorial.syntax import HOLE, Box, Parse
@@ -278,6 +278,7 @@ class MissingWord(Task):
 
     @cached_property
     def _tree_scorer(self) -> TreeScorer:
+        assert isinstance(self.functor_, NeuralFunctor) and isinstance(self.backend_, NeuralFiller)
         return TreeScorer(self.functor_, self.backend_)
 
     def _chooser(self, candidates: Words) -> Chooser:
@@ -313,6 +314,6 @@ class MissingWord(Task):
         if isinstance(self.backend_, NeuralFiller):  # it never holds all holes' scores at once
             most, size = sys.maxsize, PREDICTION_BATCH // 2
         for quizzes in self._every_word(rows, most, size):
-            owners = [quiz.number for quiz in quizzes for _ in quiz.target.answers]
+            owners = np.array([quiz.number for quiz in quizzes for _ in quiz.target.answers])
             np.add.at(sums, owners, self._scorer.log_chances(quizzes, self.temperature_))
         return sums

@@ -12,7 +12,6 @@ from torch.nn.functional import cosine_similarity, cross_entropy, linear
 
 from functorial.core import Recipe, noise
 from functorial.core.holes import ANY_TYPE
-from functorial.core.plan import Ints
 from functorial.errors import FunctorialError
 from functorial.learn.task import Task
 from functorial.learn.tasks.candidates import Choice
@@ -21,7 +20,7 @@ from functorial.neural import NeuralFiller, NeuralFunctor
 from functorial.neural.meanings import NeuralMeanings
 from functorial.process.trees import Trees
 from functorial.syntax import HOLE, Box, Parse
-from functorial.syntax.process import LEFT, NEXT, RIGHT, WIRE, join_box
+from functorial.syntax.process import LEFT, NEXT, RIGHT, WIRE, Ints, join_box
 
 RECIPE = Recipe(
     epochs=1, least_steps=0, batch_size=256, rate=0.002, anneal=True, linear=True, warm_up=100

@@ -26,6 +26,7 @@ from functorial.errors import FunctorialError, check_count
 from functorial.learn.saving.storage import write_whole
 from functorial.process.trees import Trees
 from functorial.syntax import HOLE, Grammar
+from functorial.syntax.grammar import check_text
 from functorial.syntax.process import relations_of
 
 HIDDEN = 0.15
@@ -155,12 +156,18 @@ class ParsedCorpus:
         return batches
 
 
+def read_lines(source: Source) -> Iterator[str]:
+    """The texts of a file in any of the formats that `functorial.files` reads."""
+    for row in files.stream(source, labelled=False):
+        yield check_text(row.text)
+
+
 def _stretches(source: Source) -> Iterator[list[str]]:
     """A file's lines, a part's worth at a time."""
     lines, size = [], 0
-    for row in files.stream(source, labelled=False):
-        lines.append(row.text)
-        size += len(row.text)
+    for line in read_lines(source):
+        lines.append(line)
+        size += len(line)
         if size >= PART_CHARACTERS:
             yield lines
             lines, size = [], 0
@@ -200,7 +207,9 @@ def _texts(line: str) -> Iterator[list[list[str]]]:
 def _parsed(
     grammar: Grammar, texts: Sequence[list[list[str]]], random: np.random.Generator
 ) -> Trees:
-    words, heads, relations, hidden = [], [], [], []
+    words: list[str] = []
+    relations: list[str] = []
+    heads, hidden = [], []
     for text in texts:
         start = len(words)
         for sentence in text:
@@ -211,9 +220,9 @@ def _parsed(
             hidden += hide.tolist()
             words += map(str.lower, sentence)
     return Trees(
-        words=np.array(words, object),
+        words=np.array(words, np.object_),
         heads=np.array(heads, np.int64),
-        relations=np.array(relations, object),
+        relations=np.array(relations, np.object_),
         hidden=np.array(hidden, bool),
         lengths=np.array([sum(map(len, text)) for text in texts], np.int64),
         meanings=np.empty((len(texts), 0), np.float16),
