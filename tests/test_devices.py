@@ -146,7 +146,7 @@ def test_an_encoder(fine_tune, encoder_folder, tmp_path):
 def test_a_parsed_corpus(tmp_path):
     (tmp_path / "texts.txt").write_text("\n".join(X))
     corpus = learn.ParsedCorpus.parse([tmp_path / "texts.txt"], tmp_path)
-    corpus.teach(lambda texts: np.ones((len(texts), 8)))
+    corpus.teach(lambda texts: np.ones((len(texts), 8)), "ones")
     here, there = (
         learn.MissingWord(NeuralFunctor(8), epochs=3, device=device, random_state=0).fit(corpus)
         for device in ("cpu", DEVICE)

@@ -59,7 +59,7 @@ def train_neural(arguments: argparse.Namespace) -> learn.MissingWord:
 
         usual = corpus.held_out.texts or corpus.first.texts
         teacher = Teacher(arguments.teacher, arguments.prefix, DIM, usual, arguments.device)
-        corpus.teach(teacher, arguments.jobs)
+        corpus.teach(teacher, repr([teacher.name, teacher.prefix, usual]), arguments.jobs)
     model = unfitted(arguments).set_params(
         functor=NeuralFunctor(DIM, hidden=384, gates=DIM, update=True),
         backend=NeuralFiller(DIM, width=384, layers=2, size=192),

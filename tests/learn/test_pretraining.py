@@ -10,10 +10,11 @@ import torch
 
 from functorial import FunctorialError, Grammar, NeuralFunctor, PhraseFunctor, TensorFunctor, learn
 from functorial.english import English
-from functorial.learn.tasks import pretraining
+from functorial.learn.tasks import missing, pretraining
 from functorial.learn.training import parsed
 from functorial.models import __main__ as command
 from functorial.models.teacher import Teacher
+from functorial.neural import holes
 from functorial.process import Graph
 from functorial.process.trees import Trees
 from functorial.tensor import EncodingNetwork
@@ -35,6 +36,7 @@ def small_parts(monkeypatch):
     monkeypatch.setattr(parsed, "PART_CHARACTERS", 400)
     monkeypatch.setattr(parsed, "PARTS_AT_ONCE", 2)
     monkeypatch.setattr(parsed, "HELD_OUT", 8)
+    monkeypatch.setattr(missing, "LEAST_JUDGED", 1)
 
 
 @pytest.fixture
@@ -80,9 +82,22 @@ def test_parsing_goes_on_from_the_parts_that_are_there(corpus, source, monkeypat
     (corpus.folder / f"{lost}.json").unlink()
     parse = parsed._parsed
     monkeypatch.setattr(parsed, "_parsed", lambda *a: sizes.append(len(a[1])) or parse(*a))
-    again = learn.ParsedCorpus.parse([source], corpus.folder)
+    again = learn.ParsedCorpus.parse(source, corpus.folder)
     assert sizes[1:] == [len(before)] and again.parts == corpus.parts
     assert again.read(lost).heads.tolist() == before.heads.tolist()
+
+
+def test_a_sampled_step_estimates_the_whole_loss(corpus, monkeypatch):
+    monkeypatch.setattr(pretraining, "BLANKS", 0)
+    monkeypatch.setattr(pretraining, "SAMPLED", 12)
+    monkeypatch.setattr(holes, "DOUBT", 0)
+    lm, trees = model(learning_rate=0.02).fit(corpus), corpus.first
+    scorer = pretraining.TreeScorer(lm.functor_, lm.backend_)
+    whole = scorer.training_loss(trees).item()
+    lm.backend_.train()
+    torch.manual_seed(0)
+    sampled = [scorer.training_loss(trees).item() for _ in range(10)]
+    assert np.std(sampled) > 0 and np.mean(sampled) == pytest.approx(whole, rel=0.02)
 
 
 def test_the_loss_of_trees_is_that_of_their_parses(corpus, monkeypatch):
@@ -113,10 +128,13 @@ def test_meanings_turn_towards_the_teacher_s(corpus):
     def teacher(texts):
         return np.array([[1.0 if "roses" in text else -1.0] + [0] * 7 for text in texts])
 
-    corpus.teach(teacher)
+    corpus.teach(lambda texts: -teacher(texts), "another")
+    corpus.teach(teacher, "roses")
+    corpus.teach(lambda texts: 1 / 0, "roses")
+    assert not learn.ParsedCorpus(corpus.folder).first.meanings.size
     trees = Trees.joined(list(map(corpus.read, corpus.parts)))
     vectors = model(epochs=10).fit(corpus).embed(trees.texts)
-    assert np.vecdot(vectors, trees.meanings).mean() > 0.7
+    assert np.vecdot(vectors, teacher(trees.texts)).mean() > 0.7
 
 
 def test_what_a_parsed_corpus_cannot_serve_is_refused(corpus, tmp_path):
@@ -129,6 +147,9 @@ def test_what_a_parsed_corpus_cannot_serve_is_refused(corpus, tmp_path):
             unfit.fit(corpus)
     with pytest.raises(FunctorialError, match="no finished corpus"):
         learn.ParsedCorpus(tmp_path)
+    (corpus.folder / f"{corpus.parts[0]}.npz").write_bytes(b"PK\x03\x04 cut short")
+    with pytest.raises(FunctorialError, match="is damaged"):
+        model().fit(corpus)
 
 
 def test_the_commonest_words_are_candidates_and_a_later_fit_adds_more(corpus):

@@ -43,6 +43,7 @@ from functorial.tensor import EncodingNetwork, TensorFunctor
 
 TEMPERATURES = 1.0, 1.1, 1.2, 1.45, 1.75, 2.1, 2.5
 HOLES_A_PASS = 32  # the most that are predicted from one pass over a long text
+LEAST_JUDGED = 100  # hidden words of a parsed corpus; fewer are too few to choose an epoch by
 TOY_HOLES = 1000  # a corpus with fewer is to be fitted exactly
 Words = Iterable[str] | None
 
@@ -208,7 +209,8 @@ class MissingWord(Task):
         self.words_, self.candidates_ = np.array(words, object), {str(ANY_TYPE): words}
         parses = vocabulary(corpus, words)
         self._build(parses, Example((parses[-1],), None), run)
-        return corpus, corpus.held_out
+        held_out = corpus.held_out
+        return corpus, held_out if held_out.hidden.sum() >= LEAST_JUDGED else held_out[:0]
 
     def _learn_targets(self, rows: list[Example[Any]]) -> list[Example[Any]]:
         if all(row.target is None and HOLE in row.parses[0].words for row in rows):

@@ -5,12 +5,12 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from hashlib import sha256
 from io import BytesIO
-from itertools import chain, compress
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
+from zipfile import BadZipFile
 from zlib import crc32
 
 import numpy as np
@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from functorial import files
+from functorial.core.settings import digest
 from functorial.english import English
 from functorial.english.sentences import sentences
 from functorial.english.tokens import mended
@@ -39,6 +40,10 @@ HELD_OUT = 400  # one line in so many, up to `MOST_HELD_OUT` texts
 MOST_HELD_OUT = 5000
 MANIFEST = "corpus.json"
 Source = str | PathLike[str]
+Text = list[list[str]]
+"""Sentences of tokens."""
+Teaches = Callable[[list[str]], NDArray[np.floating]]
+"""From texts to a vector for each."""
 
 
 class ParsedCorpus:
@@ -66,11 +71,12 @@ class ParsedCorpus:
         self.grammar: dict[str, Any] = manifest["grammar"]
         """The description of the grammar that parsed it."""
         self.max_words = check_count("max_words", max_words)
+        self._teacher: str | None = None
 
     @classmethod
     def parse(
         cls,
-        sources: Iterable[Source],
+        sources: Source | Iterable[Source],
         folder: Source,
         grammar: Grammar | None = None,
         jobs: int = 1,
@@ -81,12 +87,16 @@ class ParsedCorpus:
         A file that is listed twice counts twice.
         """
         folder, grammar = Path(folder).expanduser(), grammar or English(readings=1)
-        folder.mkdir(parents=True, exist_ok=True)
+        sources = [sources] if isinstance(sources, str | PathLike) else sources
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise FunctorialError(f"cannot write to the folder {folder}: {error}") from None
         names: list[str] = []
 
         def tasks() -> Iterator[object]:
             for lines in chain.from_iterable(map(_stretches, sources)):
-                name = sha256(json.dumps([grammar.describe(), lines]).encode()).hexdigest()[:16]
+                name = digest(json.dumps(grammar.describe()), *lines)
                 if name not in names and not (folder / f"{name}.json").exists():
                     yield delayed(_parse_part)(grammar, lines, folder, name)
                 names.append(name)
@@ -122,20 +132,26 @@ class ParsedCorpus:
     def held_out(self) -> Trees:
         """Texts of lines that no part has, from all the files."""
         most = math.ceil(MOST_HELD_OUT / len(self.parts))
-        return Trees.joined([Trees.read(self.folder / f"{p}.held.npz")[:most] for p in self.parts])
+        return Trees.joined([_read(self.folder / f"{p}.held.npz")[:most] for p in self.parts])
 
     def read(self, part: str) -> Trees:
-        """The texts of one part, with their teacher's meanings if `teach` has given any."""
-        trees, meanings = Trees.read(self.folder / f"{part}.npz"), self.folder / f"{part}.npy"
-        return replace(trees, meanings=np.load(meanings)) if meanings.exists() else trees
+        """The texts of one part, with their meanings if `teach` was called."""
+        trees = _read(self.folder / f"{part}.npz")
+        if self._teacher is None:
+            return trees
+        return replace(trees, meanings=np.load(self.folder / f"{part}.{self._teacher}.npy"))
 
-    def teach(self, teacher: Callable[[list[str]], NDArray[np.floating]], jobs: int = 1) -> None:
-        """Give each text that lacks one the vector that its meaning is to point along."""
-        waiting = [
-            part for part in dict.fromkeys(self.parts) if not (self.folder / f"{part}.npy").exists()
-        ]
+    def teach(self, teacher: Teaches, name: str, jobs: int = 1) -> None:
+        """Give each text the vector that its meaning is to point along.
+
+        The folder keeps them under the teacher's ``name``, and finds them by it the next time.
+        """
+        key, jobs = digest(name), check_count("jobs", jobs)
+        paths = {self.folder / f"{p}.npz": self.folder / f"{p}.{key}.npy" for p in self.parts}
+        waiting = [(source, target) for source, target in paths.items() if not target.exists()]
         shares = [waiting[job::jobs] for job in range(min(jobs, len(waiting)))]
-        Parallel(jobs)(delayed(_teach_parts)(teacher, share, self.folder) for share in shares)
+        Parallel(jobs)(delayed(_teach_parts)(teacher, share) for share in shares)
+        self._teacher = key
 
     def batcher(self, size: int, padded: bool) -> Callable[[np.random.Generator], Iterator[Trees]]:
         """What gives the shuffled batches of an epoch, of ``size`` texts on average.
@@ -178,11 +194,11 @@ def _stretches(source: Source) -> Iterator[list[str]]:
 def _parse_part(grammar: Grammar, lines: list[str], folder: Path, name: str) -> None:
     """Write a part's files. The summary comes last, and so tells that the part is whole."""
     random = np.random.default_rng(int(name, 16))
-    is_held = [crc32(line.lower().encode(errors="replace")) % HELD_OUT == 0 for line in lines]
-    held = [text for line in compress(lines, is_held) for text in _texts(line)]
-    kept = [
-        text for line, out in zip(lines, is_held, strict=True) if not out for text in _texts(line)
-    ]
+    held: list[Text] = []
+    kept: list[Text] = []
+    for line in lines:
+        is_held = crc32(line.lower().encode(errors="replace")) % HELD_OUT == 0
+        (held if is_held else kept).extend(_texts(line))
     _parsed(grammar, held, random).write(folder / f"{name}.held.npz")
     trees = _parsed(grammar, kept, random)
     trees.write(folder / f"{name}.npz")
@@ -191,9 +207,9 @@ def _parse_part(grammar: Grammar, lines: list[str], folder: Path, name: str) -> 
     write_whole(folder / f"{name}.json", json.dumps(summary).encode(), draft=name)
 
 
-def _texts(line: str) -> Iterator[list[list[str]]]:
-    """A line's sentences of tokens. Short ones come together, as in a text of several."""
-    text: list[list[str]] = []
+def _texts(line: str) -> Iterator[Text]:
+    """A line's sentences. Short ones come together, as in a text of several."""
+    text: Text = []
     for offsets in sentences(line):
         if text and sum(map(len, text)) + len(offsets) > SHORT:
             yield text
@@ -204,9 +220,7 @@ def _texts(line: str) -> Iterator[list[list[str]]]:
         yield text
 
 
-def _parsed(
-    grammar: Grammar, texts: Sequence[list[list[str]]], random: np.random.Generator
-) -> Trees:
+def _parsed(grammar: Grammar, texts: Sequence[Text], random: np.random.Generator) -> Trees:
     words: list[str] = []
     relations: list[str] = []
     heads, hidden = [], []
@@ -229,10 +243,18 @@ def _parsed(
     )
 
 
-def _teach_parts(
-    teacher: Callable[[list[str]], NDArray[np.floating]], parts: list[str], folder: Path
-) -> None:
-    for part in parts:
-        trees, data = Trees.read(folder / f"{part}.npz"), BytesIO()
-        np.save(data, teacher(trees.texts).astype(np.float16))
-        write_whole(folder / f"{part}.npy", data.getvalue(), draft=part)
+def _teach_parts(teacher: Teaches, paths: list[tuple[Path, Path]]) -> None:
+    for source, target in paths:
+        data = BytesIO()
+        np.save(data, teacher(_read(source).texts).astype(np.float16))
+        write_whole(target, data.getvalue(), draft=target.name)
+
+
+def _read(path: Path) -> Trees:
+    try:
+        return Trees.read(path)
+    except (OSError, ValueError, KeyError, EOFError, BadZipFile) as error:
+        part = path.name.partition(".")[0]
+        raise FunctorialError(
+            f"{path} is damaged ({error}): delete {part}.* beside it, and parse the files again"
+        ) from None
