@@ -258,3 +258,21 @@ def test_explain_agrees_with_python_and_draws_the_label(model, tmp_path):
     assert words == pytest.approx(dict(expected.words), rel=1e-5)
     assert {row["prediction"] for row in rows} == {"music"}
     assert "music" in (tmp_path / "a.svg").read_text()
+
+
+def test_questions_about_stories(tmp_path):
+    story = "Mary went to the garden. John went to the office."
+    data = (
+        "1 Mary went to the garden.\n2 John went to the office.\n"
+        "3 Where is Mary? \tgarden\t1\n4 Where is John? \toffice\t2\n"
+    )
+    run("train", "-", "--task", "answer", "--epochs", 2, "--out", tmp_path, input=data)
+    fitted, pairs = learn.load(tmp_path), [(story, "Where is Mary?"), (story, "Where is John?")]
+    rows = table(run("predict", tmp_path, input=data))
+    assert [row["label"] for row in rows] == fitted.predict(pairs).tolist()
+    scores = json.loads(run("evaluate", tmp_path, "--json", input=data))
+    assert scores["accuracy"] == fitted.score(pairs, ["garden", "office"])
+    parts = table(run("explain", tmp_path, input=data))
+    assert [part["words"] for part in parts[:2]] == [
+        s for s, _ in fitted.explain(pairs[0]).sentences
+    ]

@@ -28,7 +28,7 @@ def evaluate(
             scores = _classification(fitted, texts, cast(list[Label], targets))
         elif task == "regress":
             scores = _regression(fitted, texts, cast(list[float], targets))
-        elif task == "fill":
+        elif task in ("fill", "answer"):
             scores = {"accuracy": fitted.score(texts, targets)}
         else:
             scores = {"perplexity": fitted.perplexity(texts)}

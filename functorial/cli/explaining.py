@@ -11,6 +11,7 @@ from functorial.files import Options
 
 if TYPE_CHECKING:
     from functorial.learn.explanation import Explanation
+    from functorial.learn.tasks.evidence import Evidence
 
 
 def explain(
@@ -36,8 +37,14 @@ def explain(
         write(records(), ["line", "column", "prediction", "kind", "words", "contribution"], json)
 
 
-def _parts(explanation: "Explanation") -> Iterator[Record]:
-    for kind, parts in ("word", explanation.words), ("phrase", explanation.phrases):
+def _parts(explanation: "Explanation | Evidence") -> Iterator[Record]:
+    from functorial.learn.tasks.evidence import Evidence
+
+    if isinstance(explanation, Evidence):
+        kinds = {"sentence": explanation.sentences}
+    else:
+        kinds = {"word": explanation.words, "phrase": explanation.phrases}
+    for kind, parts in kinds.items():
         for words, contribution in parts:
             yield {
                 "prediction": explanation.outcome,

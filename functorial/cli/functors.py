@@ -29,7 +29,7 @@ def make_functor(kind: Kind, task: str, grammar: Grammar, classes: int) -> "Func
         return functorial.ChannelFunctor(qubits, vectors=vectors)
     if kind == "circuit":
         return functorial.CircuitFunctor(dict.fromkeys(types, qubits), vectors=vectors)
-    if task == "classify":
+    if task in ("classify", "answer"):
         return functorial.TensorFunctor(dict.fromkeys(types, size) | {"n": max(4, size)})
     if task == "regress":
         network = EncodingNetwork(positive=True, vectors=vectors)

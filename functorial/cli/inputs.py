@@ -95,7 +95,7 @@ def read_examples(data: str, reading: Options, task: str, decimal: str | None) -
     check_choice("--decimal", decimal, (".", ",", None))
     if decimal and task != "regress":
         raise FunctorialError("--decimal is for --task regress")
-    with _open(data, reading, labelled=task in ("classify", "regress")) as file:
+    with _open(data, reading, labelled=task in ("classify", "regress", "answer")) as file:
         if task == "fill" and _has_holes(file):
             file = file.with_labels(required=True)
         if not file.labels and file.texts and (reading.labels or reading.label_separator):
@@ -110,6 +110,8 @@ def read_examples(data: str, reading: Options, task: str, decimal: str | None) -
         labels = [only for label in labels for only in label]
     if task in ("fill", "generate") and len(file.texts) > 1:
         raise FunctorialError(f"--task {task} takes one column of texts")
+    if task == "answer" and len(file.texts) != 2:
+        raise FunctorialError("--task answer takes a story and a question: give --text for each")
     if task != "classify" and any(isinstance(label, set) for label in labels):
         raise FunctorialError(f"--task {task} takes one label a row")
     if task != "regress":

@@ -25,6 +25,7 @@ ESTIMATORS = {
     "regress": "Regressor",
     "fill": "MissingWord",
     "generate": "LanguageModel",
+    "answer": "QuestionAnswering",
 }
 Model = Annotated[Path, Argument(help="A saved model's folder.")]
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 def predict(model: Model, source: Source = "-", json: Json = False, *, reading: Options) -> None:
     """Print a row for each text, in order, with its label and probability, or its value."""
-    task, fitted = load(model, "classify", "regress", "fill")
+    task, fitted = load(model, "classify", "regress", "fill", "answer")
     reading = for_model(fitted, reading)
 
     def values(texts: list[Input]) -> Iterator[Record]:
@@ -29,7 +29,12 @@ def predict(model: Model, source: Source = "-", json: Json = False, *, reading: 
         best = (ranking[0] for ranking in fitted.top_all(texts, 1))
         return ({"label": word, "probability": Rounded(chance)} for word, chance in best)
 
-    if task == "regress":
+    def answers(rows: list[Input]) -> Iterator[Record]:
+        return ({"label": answer} for answer in fitted.predict(rows).tolist())
+
+    if task == "answer":
+        _answer(source, reading, answers, ["label"], json)
+    elif task == "regress":
         _answer(source, reading, values, ["value"], json)
     elif task == "fill":
         _answer(source, reading, words, ["label", "probability"], json)

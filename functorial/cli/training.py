@@ -54,7 +54,8 @@ def train(
     classes = _classes(targets or []) if task == "classify" else []
     several = any(isinstance(labels, set) for labels in targets or [])
     settings = {"class_weight": _weights(class_weight, classes, several)} if class_weight else {}
-    syntax = _grammar(grammar, target, inputs)
+    usual = "discocirc" if task == "answer" else None
+    syntax = _grammar(grammar or usual, target, inputs)
     model = getattr(functorial.learn, ESTIMATORS[task])(
         None if functor is None else make_functor(functor, task, syntax, len(classes)),
         grammar=syntax,
