@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ from functorial.phrase import Encoder
 
 SEEDS = 5
 ENCODER = "intfloat/e5-small-v2"
+ALONE = {"probe": False, "bayes": False, "validation_fraction": 0}
 english = Grammar.load("english")
 Rows = tuple[list[Parse], NDArray[np.int64]]
 Model = Callable[[Rows, list[Parse], int], NDArray[np.float64]]
@@ -28,6 +30,7 @@ def read(path: Path) -> tuple[NDArray[np.object_], NDArray[np.int64]]:
     return np.array(texts, object), np.array(labels, int)
 
 
+@cache
 def mean_vector(parse: Parse) -> NDArray[np.float32]:
     return english.vectors(parse.tokens).mean(axis=0)
 
@@ -50,8 +53,9 @@ def ours(**settings: object) -> Model:
 
 MODELS = {
     "Classifier()": ours(),
-    "its functor alone": ours(probe=False, bayes=False),
-    "mean vector, logistic regression": linear(mean_vector, C=10),
+    "its functor alone, uncalibrated": ours(**ALONE),
+    "mean vector, logistic regression, C=10": linear(mean_vector, C=10),
+    "mean vector, logistic regression, C=100": linear(mean_vector, C=100),
 }
 
 
@@ -80,7 +84,7 @@ def compare(data: Path, models: dict[str, Model], positives: int, negatives: int
 
 
 def curve(data: Path) -> None:
-    for rows in 32, 100, 300, 1000:
+    for rows in 32, 100, 1000:
         compare(data, MODELS, rows // 2, rows // 2)
 
 
@@ -98,7 +102,7 @@ def encoder(data: Path) -> None:
     functor = PhraseFunctor(meanings=model)
     models = {
         "phrases of the encoder's states": ours(functor=functor),
-        "the same without the probe": ours(functor=functor, probe=False),
+        "the same alone, uncalibrated": ours(functor=functor, **ALONE),
         "mean state, logistic regression": linear(mean_state, C=1),
     }
     compare(data, models, 16, 16)
@@ -117,13 +121,12 @@ def reviews(path: Path, count: int, seed: int) -> tuple[list[str], list[str]]:
 
 
 def long_documents(data: Path) -> None:
-    test = reviews(data / "mr" / "test.tsv", 1000, seed=0)
-    for count in 200, 1500:
+    test = reviews(data / "mr" / "test.tsv", 500, seed=0)
+    for count in 200, 1000:
         train = reviews(data / "mr" / "train.tsv", count, seed=0)
         report(f"{count} reviews: TF-IDF", f"{100 * tfidf(train, test):.1f}")
-        alone = {"probe": False, "bayes": False}
-        for name, settings in {"Classifier()": {}, "its functor alone": alone}.items():
-            models = (learn.Classifier(random_state=seed, **settings) for seed in range(3))
+        for name, settings in {"Classifier()": {}, "its functor alone": ALONE}.items():
+            models = (learn.Classifier(random_state=seed, **settings) for seed in range(2))
             report(f"{count} reviews: {name}", spread([m.fit(*train).score(*test) for m in models]))
 
 

@@ -6,6 +6,7 @@ from typing import Any, Self, TypeVar
 
 from torch import nn
 
+from functorial.core.diagrams import Diagrams
 from functorial.core.edits import Edits
 from functorial.core.hints import Hints
 from functorial.core.holes import Filler, Fills
@@ -52,6 +53,12 @@ class Functor(Configurable):
         if "read" in vars(cls) and "read_edits" not in vars(cls):
             cls.read_edits = Functor.read_edits  # type: ignore[method-assign]
 
+    def forward(self, diagrams: Diagrams) -> Any:
+        """The value of a diagram, or of each of several. Here it is the features."""
+        parses, single = as_batch(diagrams)
+        features = self.read(parses).features
+        return features[0] if single else features
+
     def grow(self, boxes: Sequence[Box]) -> None:
         """Add the weights of new boxes. `extend` calls this, and so does loading."""
 
@@ -73,7 +80,7 @@ class Functor(Configurable):
         """The words and other boxes that it was extended with, in the order of their weights."""
         return [box for block in self._blocks for box in block]
 
-    def extend(self, parses: Any) -> Self:
+    def extend(self, parses: Diagrams) -> Self:
         """Give weights to the new words of these diagrams, and return the functor.
 
         The weights are new parameters, so those that an optimiser holds stay valid.

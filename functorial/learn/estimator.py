@@ -59,6 +59,8 @@ class Estimator(Settings):
     columns_: list[str] | int
     """The names of a row's texts or, where they had none, their number."""
     history_: History
+    _handed_on: tuple[str, ...] = ()
+    """The fitted attributes that a model needs if it is to go on from this one's head."""
 
     def save(self, path: str | PathLike[str], compact: bool = False) -> None:
         """Write the fitted model to a folder, which `functorial.learn.load` reads.
@@ -194,6 +196,18 @@ class Estimator(Settings):
         super().__setstate__(state)
         if "history_" in state:
             self.history_ = History(state["history_"])
+            self._hand_on()
+
+    def _hand_on(self) -> None:
+        """Leave those attributes on the head, which is what the next model is given."""
+        learnt = {name: getattr(self, name, None) for name in self._handed_on}
+        self.backend_.learnt = learnt  # type: ignore[assignment]
+
+    @property
+    def _earlier(self) -> dict[str, Any]:
+        """What was handed on, if ``backend`` is the head of a fitted model of this kind."""
+        learnt = getattr(self.backend, "learnt", {})
+        return learnt if tuple(learnt) == self._handed_on else {}
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

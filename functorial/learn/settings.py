@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator
 from torch import Tensor, nn
 
 from functorial.core import Functor, Recipe
+from functorial.core.table import Table
 from functorial.errors import FunctorialError, brief, check_choice, check_count
 from functorial.learn.heads.choice import Backend
 from functorial.learn.training.corpus import Corpus
@@ -40,8 +41,8 @@ class Settings(BaseEstimator):
         backend: What reads the functor's values: a `Transformer`, your own module, a fitted
             model's ``backend_``, or for pairs "overlap".
         grammar: What parses texts: a `Grammar`, its name or path, or a lambeq reader or parser.
-        epochs: The most passes over the data. By default about 20, or enough for a few
-            hundred steps (2,000 of SPSA) if that is more.
+        epochs: The most passes over the data. By default what the functor's recipe says, or
+            enough for a few hundred steps (2,000 of SPSA) if that is more.
         batch_size: The number of texts in a step. By default about 64, and fewer if they are long.
         optimiser: "adam", "spsa", an `SPSA`, or "parameter-shift", which is Adam on gradients
             that quantum hardware measures. By default Adam, or SPSA on such hardware.
@@ -51,7 +52,8 @@ class Settings(BaseEstimator):
         noise: The size of the Gaussian noise on the words' weights in each step, a regulariser.
         validation_fraction: The share of the rows that is held out, to stop at the best epoch.
             By default a tenth, up to 5,000, if there are at least 1,000 distinct rows.
-        patience: How many epochs in a row may fail to lower the held-out loss.
+        patience: How many epochs in a row may fail to lower the held-out loss, or without one
+            the training loss. By default 3, unless the functor's recipe runs every epoch.
         on_error: With "skip", `fit` leaves out rows that do not parse and lists them in
             ``skipped_``. Prediction never skips a row.
         callbacks: Functions of the estimator and an epoch's record, called after each epoch.
@@ -74,7 +76,7 @@ class Settings(BaseEstimator):
     l2: float | None = None
     noise: float | None = None
     validation_fraction: float | None = None
-    patience: int = 3
+    patience: int | None = None
     on_error: str = "raise"
     callbacks: Sequence[Callable[[Self, dict[str, float]], object]] = ()
     checkpoint: str | PathLike[str] | None = None
@@ -102,7 +104,7 @@ class Settings(BaseEstimator):
             )
         check_count("epochs", self.epochs or 0, least=0)
         check_count("batch_size", 1 if self.batch_size is None else self.batch_size)
-        check_count("patience", self.patience)
+        check_count("patience", 1 if self.patience is None else self.patience)
         if not isinstance(self.optimiser, SPSA):
             check_choice("optimiser", self.optimiser, (None, "adam", "spsa", "parameter-shift"))
         check_choice("on_error", self.on_error, ("raise", "skip"))
@@ -118,6 +120,8 @@ class Settings(BaseEstimator):
 
     def _settled(self, recipe: Recipe, corpus: Corpus, functor: Functor) -> Recipe:
         """A functor's recipe, with what the settings say in its place, for this much data."""
+        if self.noise and not any(isinstance(module, Table) for module in functor.modules()):
+            raise FunctorialError("noise is for a functor with an Embedding or a Table of weights")
         usual_size = min(recipe.batch_size, math.ceil(recipe.boxes_a_batch / corpus.mean_size))
         batch_size = self.batch_size or usual_size
         least_steps = SPSA_STEPS if self._gains(functor) else recipe.least_steps

@@ -48,7 +48,9 @@ def as_columns(table: Any) -> Columns:
     """
     if (names := column_names(table)) is not None:
         named = all(isinstance(name, str) for name in names)
-        return Columns([np.asarray(table[n]).tolist() for n in names], names if named else None)
+        return Columns(
+            [np.asarray(table[n], object).tolist() for n in names], names if named else None
+        )
     rows = check_rows(table)
     if not any(map(_is_several, rows)):
         return Columns([rows])

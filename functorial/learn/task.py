@@ -24,12 +24,13 @@ from functorial.learn.training.loop import Loop, Objective
 from functorial.learn.training.run import Run
 from functorial.learn.training.splitting import hold_out
 from functorial.neural import NeuralFunctor
+from functorial.phrase import PhraseFunctor, Transformer
 from functorial.syntax import Parse, Treebank
 from functorial.syntax.adapters import as_grammar, parse_rows
 from functorial.syntax.languages import ENGLISH, common_language
 from functorial.syntax.types import SENTENCE
 
-TOY_ROWS = 200  # a lexicon's corpus of fewer rows is to be fitted exactly
+TOY_ROWS = 200  # a corpus of fewer is to be fitted exactly
 JUDGED_ROWS = 256  # training rows that stand in for held-out ones, where there are none
 Examples = Sequence[Example[Any]]
 
@@ -87,6 +88,8 @@ class Task(Estimator):
     # What the library's own tasks change, besides the three hooks.
 
     def _default_functor(self) -> Functor:
+        if isinstance(self.backend, Transformer):
+            return PhraseFunctor(vectors=self._default_vectors)
         return NeuralFunctor(vectors=self._default_vectors)
 
     @property
@@ -147,6 +150,9 @@ class Task(Estimator):
         try:
             self.grammar_ = as_grammar(self.grammar)
             yield run
+            self._hand_on()
+            if run.checkpoint:
+                run.checkpoint.remove()
         except BaseException:
             if not hasattr(self, "history_"):
                 self.__dict__ = before
@@ -224,7 +230,10 @@ class Task(Estimator):
 
     def _split(self, examples: Examples, run: Run) -> tuple[list[Example[Any]], list[Example[Any]]]:
         """The examples to train on, and those to hold out."""
-        return hold_out(examples, self.validation_fraction, self._stratum, run.random)
+        fraction = self.validation_fraction
+        if fraction is None and self._earlier:  # the model may have seen any of these rows
+            fraction = 0
+        return hold_out(examples, fraction, self._stratum, run.random)
 
     def _fit(self, examples: Examples, held_out: Examples, run: Run) -> None:
         # Words that only held-out rows have get no weights, as unseen words will not.
@@ -280,7 +289,8 @@ class Task(Estimator):
     def _after_epoch(self, record: dict[str, float]) -> bool:
         """Call every callback, and say whether one asks to stop."""
         callbacks: Sequence[Callable[..., object]] = self.callbacks
-        return True in [callback(self, record) for callback in callbacks]
+        answers = [callback(self, record) for callback in callbacks]
+        return any(answer is True or answer is np.True_ for answer in answers)
 
     def _job(self) -> list[object]:
         """All but the data that decides where a fit ends, by which a checkpoint is known."""

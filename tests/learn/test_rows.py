@@ -108,6 +108,8 @@ def test_several_labels_come_in_several_forms():
         clf = quick(**settings).fit(REVIEWS, y)
         np.testing.assert_array_equal(clf.predict_proba(REVIEWS), expected)
     assert clf.classes_.tolist() == TAGS and clf.predict(REVIEWS).tolist() == SETS
+    with pytest.raises(FunctorialError, match="the labels' columns are 'rude'"):
+        clf.score(REVIEWS, pd.DataFrame(MATRIX, columns=TAGS)[TAGS[::-1]])
     why = clf.explain("it was late")
     assert why.outcome == max(why.words, key=lambda pair: pair[1])[0] == "late"
     with pytest.raises(FunctorialError, match=r"row 1: .* 0s and 1s"):

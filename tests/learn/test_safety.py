@@ -239,3 +239,31 @@ def test_english_vectors_do_not_serve_another_language(task):
     model.fit(["le pain", "la chair"], [0, 1] if task is learn.Classifier else None)
     embeddings = [module for module in model.functor_.modules() if isinstance(module, Embedding)]
     assert embeddings and all(embedding.vectors is None for embedding in embeddings)
+
+
+def test_a_few_new_rows_keep_what_a_classifier_knew():
+    settings = {"grammar": "bag-of-words", "epochs": 15, "random_state": 0}
+    first = learn.Classifier(validation_fraction=0.3, **settings).fit(X, Y)
+    second = learn.Classifier(first.functor_, backend=first.backend_, **settings | {"epochs": 1})
+    second.fit(X[:10], [Y[0]] * 10)
+    assert second.temperature_ == first.temperature_
+    assert second.classes_.tolist() == first.classes_.tolist()
+    assert second.fit(X[:3], list("abc")).classes_.tolist() == list("abc")
+
+
+def test_a_regressor_goes_on_in_its_own_units_and_explains_at_its_bounds():
+    settings = {"grammar": "bag-of-words", "epochs": 60, "random_state": 0}
+    texts = ["good", "bad", "so"]
+    first = learn.Regressor(TensorFunctor({"s": 2}), **settings).fit(texts, [50, 10, 20])
+    second = learn.Regressor(first.functor_, backend=first.backend_, **settings | {"epochs": 0})
+    np.testing.assert_allclose(second.fit(texts[:2], [30, 40]).predict(texts), first.predict(texts))
+    exact = learn.Regressor(TensorFunctor({"s": 1}), **settings).fit(texts, [2, 1, 1])
+    why = exact.explain("good good good")
+    assert why.outcome == 2 and all(share > 0 for _, share in why.words)
+
+
+def test_patience_is_used_where_nothing_is_held_out():
+    still = {"grammar": topics, "epochs": 9, "learning_rate": 0, "batch_size": 1}
+    with pytest.warns(UserWarning, match="undone"):
+        clf = learn.Classifier(TensorFunctor(OB), patience=2, **still).fit(X[:1] * 2, [0, 1])
+    assert len(clf.history_) == 3

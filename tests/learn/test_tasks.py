@@ -103,7 +103,7 @@ def test_training_ends_on_the_best_epoch():
     )
     clf = classifier().fit(X, y)
     best = min(clf.history_, key=lambda record: record["validation_loss"])["epoch"]
-    assert len(clf.history_) == best + clf.patience
+    assert len(clf.history_) == best + 3
     np.testing.assert_array_equal(
         clf.predict_proba(X), classifier(epochs=best).fit(X, y).predict_proba(X)
     )

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,13 +33,21 @@ class Calibration:
     """A classifier's logits are a weighted sum of four sources: its head's scores, naive Bayes,
     a probe, and the logarithms of the classes' shares."""
 
-    classes: NDArray[Any]
     log_shares: Floats
     """[*classes]"""
     bayes: NaiveBayes | None
     probe: Probe | None
     weights: Floats
     """[4]: one for each source."""
+
+    @staticmethod
+    def head_alone() -> Calibration:
+        return Calibration.plain_sum(np.zeros(()), None, None)
+
+    @staticmethod
+    def plain_sum(log_shares: Floats, bayes: NaiveBayes | None, probe: Probe | None) -> Calibration:
+        """The scores as they are, for want of rows to weigh them by."""
+        return Calibration(log_shares, bayes, probe, 1 - np.eye(4)[SHARES])
 
     def sources(self, scores: Floats, functor: Functor, parses: Sequence[Parse]) -> Floats:
         """[rows, *classes, 4], given the head's [rows, *classes] scores of these parses."""

@@ -25,6 +25,9 @@ def choose_head(
 ) -> nn.Module:
     """The head from rows like this one to ``size`` outputs, given an estimator's ``backend``."""
     texts = [functor.read([parse]) for parse in row]
+    if not isinstance(texts[0], Meanings):
+        name = type(functor).__name__
+        raise FunctorialError(f"{name}.read must return Meanings(features), not {brief(texts[0])}")
     single = Born | Linear | LogLinear | Observable | Value
     if isinstance(backend, single | Custom | Comparison | Overlap):
         return _checked(deepcopy(backend), functor, texts, size)  # a fitted model's, to go on with

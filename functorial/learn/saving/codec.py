@@ -92,7 +92,7 @@ class Encoder:
                 return str(value)
             case Mapping():
                 return {"kind": "dict", "keys": each(value), "values": each(value.values())}
-            case np.ndarray() if value.dtype.kind in "OU":
+            case np.ndarray() if value.dtype.kind in "OUS":
                 items = each(map(_plain_label, value.tolist()))
                 return {"kind": "labels", "items": items, "text": value.dtype != "O"}
             case np.ndarray():

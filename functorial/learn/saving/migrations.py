@@ -58,7 +58,7 @@ def _fitted_to_format_2(state: Data) -> None:
         weights = [1 / state.pop("temperature_"), state.pop("bayes_weight_"), 0.0, 0.0]
         sources = {"log_shares": 0.0, "bayes": state.pop("bayes_"), "probe": None}
         state["labels_"] = _record("OneLabel", classes=classes)
-        state["calibration_"] = _record("Calibration", classes=classes, weights=weights, **sources)
+        state["calibration_"] = _record("Calibration", weights=weights, **sources)
 
 
 def _record(name: str, **settings: object) -> Data:

@@ -1,8 +1,7 @@
 """Classification."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -12,32 +11,26 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 from torch import Tensor, nn
 
-from functorial.errors import FunctorialError, check_choice, map_rows
+from functorial.errors import FunctorialError, listing, map_rows
 from functorial.learn.examples import Example, Readings, Row, readings_of
 from functorial.learn.explanation import Explanation, log_odds
-from functorial.learn.heads.bayes import NaiveBayes
-from functorial.learn.heads.calibration import Calibration, Floats, best_weights, log_shares
+from functorial.learn.heads.calibration import Floats
 from functorial.learn.heads.choice import Outputs, choose_head
-from functorial.learn.heads.probe import Probe, mean_vectors
 from functorial.learn.ranking import Ranking
 from functorial.learn.tables import Table, Text, as_targets, as_weights, column_names
-from functorial.learn.task import Examples, Task, weighted_sum
-from functorial.learn.tasks.labels import ClassWeight, OneLabel, SeveralLabels, Target, labelling
+from functorial.learn.task import Examples, weighted_sum
+from functorial.learn.tasks.calibrating import Calibrating
+from functorial.learn.tasks.labels import ClassWeight, SeveralLabels, Target, labelling
 from functorial.learn.tasks.spans import PhraseScores, Span, loss_with_spans, with_spans
-from functorial.learn.training.run import Run
-from functorial.learn.training.splitting import count_copies, folds
 from functorial.phrase.reading import Attention, Reader
 from functorial.saved import saved
 
 TEMPERATURES = np.geomspace(1, 16, 15).tolist()
-FOLDS = 3
-LEAST_CROSS_VALIDATED = 8  # rows
-MOST_PROBED = 2000  # rows
 
 
 @saved("Classifier")
 @dataclass(eq=False, repr=False, kw_only=True)
-class Classifier(ClassifierMixin, Task):
+class Classifier(ClassifierMixin, Calibrating):
     """Learns labels of any kind and number, one a row or several. `Settings` has the other
     arguments.
 
@@ -46,9 +39,9 @@ class Classifier(ClassifierMixin, Task):
     Args:
         class_weight: A weight for each label, or "balanced".
         bayes: Whether to add the scores of naive Bayes on words and pairs of words.
-            By default only when no functor is given.
+            By default where no functor is given, for under 2,000 rows or long texts.
         probe: Whether to add those of a linear map of the functor's mean pretrained vector.
-            By default for under 2,000 rows, with a functor that is a network on such vectors.
+            By default for the same data, with a functor that is a network on such vectors.
 
     >>> from functorial import TensorFunctor
     >>> clf = Classifier(TensorFunctor({"s": 2}), grammar="bag-of-words", random_state=0)
@@ -57,8 +50,7 @@ class Classifier(ClassifierMixin, Task):
     """
 
     class_weight: ClassWeight = None
-    bayes: bool | None = None
-    probe: bool | None = None
+    _handed_on = "labels_", "label_names_", "calibration_"
 
     def fit(
         self,
@@ -87,9 +79,7 @@ class Classifier(ClassifierMixin, Task):
                 training, held_out = self._split(examples, run)
             else:
                 training, held_out = examples, self._validation(validation)
-            self._fit(training, held_out, run)
-            if self.epochs != 0 or self._earlier() is None:
-                self._calibrate(examples, training, held_out, run)
+            self._fit_calibrated(examples, training, held_out, run)
         return self
 
     @property
@@ -122,6 +112,7 @@ class Classifier(ClassifierMixin, Task):
         probabilities, labels = self.predict_proba(X), as_targets(y, "labels")
         if len(labels) != len(probabilities) or not labels:
             raise FunctorialError(f"there are {len(probabilities)} texts and {len(labels)} labels")
+        self._check_label_names(y)
         weights = as_weights(sample_weight, len(labels))
         return float(np.average(self.labels_.agree(probabilities, labels), weights=weights))
 
@@ -160,20 +151,45 @@ class Classifier(ClassifierMixin, Task):
 
     def head(self, example: Example[Any]) -> nn.Module:
         kind: Outputs = "labels" if isinstance(self.labels_, SeveralLabels) else "classes"
-        return choose_head(self.functor_, self.backend, example.parses, len(self.classes_), kind)
+        backend = self.backend
+        if self._earlier and not self._keeps_labels:  # a head for other labels is of no use
+            backend = getattr(backend, "transformer", None)
+        return choose_head(self.functor_, backend, example.parses, len(self.classes_), kind)
 
     def loss(self, outputs: Tensor, targets: Tensor) -> Tensor:
         return -outputs.log_softmax(dim=-1).gather(-1, targets[..., None])
 
     def _learn_targets(self, rows: list[Example[Any]]) -> list[Example[Any]]:
-        self.labels_: OneLabel = labelling([row.target for row in rows], self.label_names_)
-        targets, own = [row.target for row in self.examples(rows)], [row.weight for row in rows]
+        given, earlier = [row.target for row in rows], self._earlier.get("labels_")
+        same_columns = self._earlier.get("label_names_") == self.label_names_
+        if earlier is not None and same_columns and earlier.can_encode(given):
+            self.labels_ = earlier
+        else:
+            self.labels_ = labelling(given, self.label_names_)
+        return self._class_weighted(rows, [row.target for row in self.examples(rows)])
+
+    def _validation(self, validation: tuple[Table, Iterable[object] | None]) -> list[Example[Any]]:
+        examples = super()._validation(validation)
+        self._check_label_names(validation[1])
+        return examples and self._class_weighted(examples, [e.target for e in examples])
+
+    def _class_weighted(self, rows: Examples, targets: list[Target]) -> list[Example[Any]]:
+        own = [row.weight for row in rows]
         try:
             factors = self.labels_.weights(self.class_weight, targets, own)
         except (TypeError, ValueError) as error:
             raise FunctorialError(f"cannot use this class_weight: {error}") from None
-        weights = as_weights(np.multiply(own, list(factors)), len(rows)).tolist()
+        weights = as_weights(np.multiply(own, list(factors)), len(rows))
+        weights = (weights / weights.mean()).tolist()
         return [row._replace(weight=weight) for row, weight in zip(rows, weights, strict=True)]
+
+    def _check_label_names(self, y: object) -> None:
+        """Refuse a table of several labels whose columns are not those of training."""
+        names, classes = column_names(y), self.classes_.tolist()
+        if names and len(names) > 1 and isinstance(classes[0], str) and names != classes:
+            raise FunctorialError(
+                f"the labels' columns are {listing(names)}, not {listing(classes)}"
+            )
 
     def _stratum(self, example: Example[Target]) -> int:
         return int(np.sum(example.target))
@@ -197,93 +213,6 @@ class Classifier(ClassifierMixin, Task):
         targets = torch.as_tensor(np.array([example.target for example in examples]))
         losses = [weighted_sum(self.loss(scores / t, targets), examples) for t in TEMPERATURES]
         return torch.stack(losses).min() / len(examples)
-
-    def _logits(self, rows: Sequence[Row]) -> Tensor:
-        return torch.from_numpy(self._all_scores(rows) @ self.calibration_.weights)
-
-    def _all_scores(self, rows: Sequence[Row]) -> Floats:
-        scores = self._batched(self._outputs, rows).double().numpy()
-        return self.calibration_.sources(scores, self.functor_, [row[0] for row in rows])
-
-    # Calibration. It rides on the head, so that a model that goes on from the head has it too.
-
-    def _build(self, *args: Any) -> None:
-        super()._build(*args)
-        bare = Calibration(self.classes_, np.zeros(()), None, None, np.array([1.0, 0, 0, 0]))
-        self._calibrated(self._earlier() or bare)
-
-    def _calibrated(self, calibration: Calibration) -> None:
-        self.calibration_ = vars(self.backend_)["calibration"] = calibration
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        if "calibration_" in state:
-            self._calibrated(self.calibration_)
-
-    def _earlier(self) -> Calibration | None:
-        """That of the model whose head is this one's ``backend``, if it had the same classes."""
-        earlier = getattr(self.backend, "calibration", None)
-        return earlier if earlier and earlier.classes.tolist() == self.classes_.tolist() else None
-
-    def _calibrate(self, own: Examples, training: Examples, held_out: Examples, run: Run) -> None:
-        """Weigh the sources by the held-out rows, or by cross-validation; then count all rows."""
-        probed = len(own) < MOST_PROBED and self.functor_.hints.probe
-        trials = [(self, training, held_out)] if held_out else self._trials(training, run)
-        sources, shares = [], []
-        for model, seen, unseen in trials:
-            model._calibrated(model._counted(seen, probed))
-            sources.append(model._all_scores([example.parses for example in unseen]))
-            shares.append((self._shares(unseen).T / count_copies(unseen)).T)  # copies are no news
-        calibration = self._counted(own, probed and bool(sources))
-        if sources:
-            weights = best_weights(np.concatenate(sources), np.concatenate(shares))
-            calibration = replace(calibration, weights=weights)
-        self._calibrated(calibration)
-
-    def _trials(self, examples: Examples, run: Run) -> Iterable[tuple[Self, Examples, Examples]]:
-        """For each fold: a model like this one, the rows that it trained on, and the others."""
-        closed_world = bool(self.grammar_.entries)  # a lexicon's corpus is to be fitted exactly
-        declined = self.validation_fraction == 0 or not self.functor_.hints.gradients
-        if closed_world or declined or len(examples) < LEAST_CROSS_VALIDATED:
-            return
-        for seen, unseen in folds(examples, FOLDS, self._stratum, run.trial().random):
-            model = copy(self).set_params(callbacks=(), verbose=False)
-            model._fit(seen, [], run.trial())
-            yield model, seen, unseen
-
-    def _counted(self, examples: Examples, probed: bool) -> Calibration:
-        """The sources that come from counting these examples, with weights for want of better."""
-        parses, shares = [example.parses[0] for example in examples], self._shares(examples)
-        one_text, earlier = len(examples[0].parses) == 1, self._earlier()
-        counts = earlier.bayes if earlier else None
-        usual_bayes = one_text and (self.functor is None or counts is not None)
-        bayes = probe = None
-        if usual_bayes if self.bayes is None else self.bayes:
-            bayes = NaiveBayes.fit(parses, shares, counts)
-        if (one_text and probed) if self.probe is None else self.probe:
-            vectors = mean_vectors(self.functor_, parses)
-            if vectors is None and self.probe:
-                raise FunctorialError("probe=True needs a functor with pretrained vectors")
-            probe = None if vectors is None else Probe.fit(vectors, shares)
-        return Calibration(
-            self.classes_, log_shares(shares), bayes, probe, np.array([1.0, 1, 1, 0])
-        )
-
-    def _shares(self, examples: Examples) -> Floats:
-        """[rows, *classes]: each row's weight, at its class."""
-        targets = np.array([example.target for example in examples])
-        right = np.eye(len(self.classes_) if targets.ndim == 1 else 2, dtype=np.float32)[targets]
-        return (right.T * [example.weight for example in examples]).T
-
-    def _check_settings(self) -> None:
-        super()._check_settings()
-        check_choice("bayes", self.bayes, (None, True, False))
-        check_choice("probe", self.probe, (None, True, False))
-
-    def _fit(self, examples: Examples, held_out: Examples, run: Run) -> None:
-        if (self.bayes or self.probe) and len(examples[0].parses) > 1:
-            raise FunctorialError("bayes and probe read one text a row; leave them out for pairs")
-        super()._fit(examples, held_out, run)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -42,6 +42,14 @@ class OneLabel:
             raise FunctorialError(f"{brief(label)} is not a label among {listing(self._numbers)}")
         return self._numbers[label]
 
+    def can_encode(self, labels: list[Any]) -> bool:
+        """Whether these labels are all of this kind, and among the classes."""
+        try:
+            map_rows(self.encode, labels)
+        except FunctorialError:
+            return False
+        return True
+
     def choices(self, outputs: Tensor) -> Tensor:
         """[rows, classes]"""
         return outputs
@@ -70,12 +78,12 @@ class OneLabel:
             if unknown and not self._numbers.keys() <= class_weight.keys():
                 raise FunctorialError(f"class_weight names {listing(unknown)}, not a label")
             class_weight = {n: class_weight.get(label, 1.0) for label, n in self._numbers.items()}
-        numbers = np.arange(len(self.classes))
+        present, places = np.unique(np.array(targets), return_inverse=True)
         with np.errstate(divide="ignore"):
             by_class = compute_class_weight(
-                class_weight, classes=numbers, y=np.array(targets), sample_weight=own
+                class_weight, classes=present, y=np.array(targets), sample_weight=own
             )
-        return np.nan_to_num(by_class, posinf=0)[np.array(targets)]
+        return np.nan_to_num(by_class, posinf=0)[places]
 
 
 @saved("SeveralLabels")
@@ -145,6 +153,8 @@ def _label(value: Any) -> Hashable:
     label = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(label, list) and len(label) == 1:  # a column vector
         return _label(label[0])
+    if isinstance(label, list):
+        raise FunctorialError(f"{brief(label)} is not a label; for several a row, give sets")
     is_missing = label is None or (label == label) is not True
     if is_missing or not isinstance(label, Hashable):
         raise FunctorialError(f"{brief(label)} is not a label")

@@ -22,6 +22,7 @@ from functorial.learn.task import Examples, Task, weighted_sum
 from functorial.saved import saved
 
 Numbers = NDArray[np.inexact]
+Bounds = tuple[Numbers, Numbers] | None
 LEAST_RANGE, LARGEST_SIZE = 0.01, 20  # of modest targets, which a functor gives as they are
 
 
@@ -48,10 +49,11 @@ class Regressor(RegressorMixin, Task):
 
     loss: Callable[[Tensor, Tensor], Tensor] | None = None  # type: ignore[assignment]
     regulariser: Callable[[Functor], Tensor] | None = None
+    _handed_on = "offset_", "scale_", "bounds_"
 
     def predict(self, X: Table) -> Numbers:
         """A tensor for each row, in the shape of the targets."""
-        parts = self._map_parts(self._predict, X)
+        parts = self._map_parts(lambda rows: self._bounded(self._predict(rows)), X)
         return np.concatenate([np.empty((0, *self.shape_)), *parts])
 
     def explain(self, text: Text | Sequence[Text]) -> Explanation | tuple[Explanation, ...]:
@@ -61,7 +63,7 @@ class Regressor(RegressorMixin, Task):
         def total(rows: list[Row]) -> NDArray[np.floating]:
             return self._predict(rows).reshape(len(rows), -1).real.sum(axis=1)
 
-        return self._explain(row, self._predict([row])[0].tolist(), total)
+        return self._explain(row, self._bounded(self._predict([row]))[0].tolist(), total)
 
     def score(self, X: Table, y: Iterable[object], sample_weight: ArrayLike | None = None) -> float:
         """The coefficient of determination, averaged over the targets' entries."""
@@ -84,7 +86,12 @@ class Regressor(RegressorMixin, Task):
     def head(self, example: Example[Any]) -> nn.Module:
         size = example.target.size
         head = choose_head(self.functor_, self.backend, example.parses, size, "numbers")
-        self._choose_units(head)
+        earlier = self._earlier
+        if earlier and earlier["offset_"].shape == self.shape_:
+            self.offset_, self.scale_ = earlier["offset_"], earlier["scale_"]
+            self.bounds_ = _widened(earlier["bounds_"], self.bounds_)
+        else:
+            self._choose_units(head)
         return head
 
     def _learn_targets(self, rows: list[Example[Any]]) -> list[Example[Any]]:
@@ -97,7 +104,7 @@ class Regressor(RegressorMixin, Task):
         self.offset_ = np.asarray(np.average(targets, axis=0, weights=weights))
         spread = np.average(abs(targets - self.offset_) ** 2, axis=0, weights=weights) ** 0.5
         least, most = _corner(targets, np.min), _corner(targets, np.max)
-        self.bounds_: tuple[Numbers, Numbers] | None = least, most
+        self.bounds_: Bounds = least, most
         self.scale_ = np.where(most != least, spread, 1.0)
         return rows
 
@@ -139,20 +146,30 @@ class Regressor(RegressorMixin, Task):
         values = self._batched(self._outputs, rows).numpy().reshape(len(rows), *self.shape_)
         _check_finite(values, "the model's value")
         values = values if np.iscomplexobj(self.offset_) else values.real
-        predictions = values * self.scale_ + self.offset_
-        if self.bounds_ is None:
+        return values * self.scale_ + self.offset_
+
+    def _bounded(self, predictions: Numbers) -> Numbers:
+        """Within the targets' range, where they have one. A user's loss may want any numbers."""
+        if self.bounds_ is None or self.loss is not None:
             return predictions
         least, most = self.bounds_
         bounded = predictions.real.clip(least.real, most.real)
         if np.iscomplexobj(predictions):
-            return bounded + 1j * predictions.imag.clip(least.imag, most.imag)
-        return bounded
+            bounded = bounded + 1j * predictions.imag.clip(least.imag, most.imag)
+        return np.where(least == most, predictions, bounded)
 
     def _check_settings(self) -> None:
         super()._check_settings()
         for name, value in ("loss", self.loss), ("regulariser", self.regulariser):
             if not (value is None or callable(value)):
                 raise FunctorialError(f"{name} is {brief(value)}; give a function")
+
+
+def _widened(these: Bounds, those: Bounds) -> Bounds:
+    if these is None or those is None:
+        return None
+    corners = np.array([*these, *those])
+    return _corner(corners, np.min), _corner(corners, np.max)
 
 
 def _corner(targets: Numbers, extreme: Callable[..., Numbers]) -> Numbers:

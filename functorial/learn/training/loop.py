@@ -24,6 +24,7 @@ from functorial.learn.training.history import History
 from functorial.learn.training.optimisers import NotFinite, Optimiser, finite
 from functorial.learn.training.run import Run
 
+PATIENCE = 3
 PLATEAU_STEPS = 1000
 GENERALISATION_GAP = 0.97  # a training loss below this share of the held-out one has left it behind
 
@@ -53,8 +54,9 @@ class Loop:
     """About how many there are."""
     optimiser: Optimiser
     recipe: Recipe
-    patience: int
-    """How many epochs in a row may fail to lower the held-out loss. Each halves the steps."""
+    patience: int | None
+    """How many epochs in a row may fail to lower the held-out loss. By default `PATIENCE`,
+    unless the recipe runs every epoch or nothing is held out."""
     run: Run
     verbose: bool | None
     after_epoch: Callable[[dict[str, float]], bool]
@@ -75,7 +77,7 @@ class Loop:
         self._resume()
         try:
             with self._progress_bar() as bar:
-                while len(self.history) < self.recipe.epochs and self._failures() < self.patience:
+                while len(self.history) < self.recipe.epochs and not self._out_of_patience():
                     if self._epoch(bar):
                         break
             if not self.held_out:
@@ -90,8 +92,6 @@ class Loop:
         _copy(self._best, self._weights)
         if self._best_loss >= self._first_loss and not self.run.is_trial:
             warnings.warn("training did not lower the loss, so it was undone", stacklevel=2)
-        if self.run.checkpoint:
-            self.run.checkpoint.remove()
 
     def _epoch(self, bar: tqdm) -> bool:
         """Train for one epoch, and say whether a callback asks to stop."""
@@ -155,20 +155,20 @@ class Loop:
         Early on, that counts only if the model does better on what it trains on. Otherwise it may
         be on the plateau that a task with no simple clue starts with.
         """
-        if not self.held_out or self.recipe.anneal:
-            return []
         best, setbacks = math.inf, []
         for record in self.history:
-            loss = record["validation_loss"]
+            loss = record.get("validation_loss", record["loss"])
             early = record["epoch"] * self.steps < PLATEAU_STEPS
-            on_plateau = early and record["loss"] > GENERALISATION_GAP * loss
+            on_plateau = self.held_out and early and record["loss"] > GENERALISATION_GAP * loss
             setbacks.append(loss >= best and not on_plateau)
             best = min(best, loss)
         return setbacks
 
-    def _failures(self) -> int:
-        """How many epochs in a row have been setbacks."""
-        return [*reversed(self._setbacks()), False].index(False)
+    def _out_of_patience(self) -> bool:
+        if self.patience is None and (self.recipe.anneal or not self.held_out):
+            return False
+        patience = self.patience or PATIENCE
+        return sum(self._setbacks()[-patience:]) == patience
 
     def _pace(self) -> float:
         """The size of this step, as a share of the largest."""
