@@ -89,7 +89,7 @@ class Regressor(RegressorMixin, Task):
         earlier = self._earlier
         if earlier and earlier["offset_"].shape == self.shape_:
             self.offset_, self.scale_ = earlier["offset_"], earlier["scale_"]
-            self.bounds_ = _widened(earlier["bounds_"], self.bounds_)
+            self._widen_bounds(earlier["bounds_"])
         else:
             self._choose_units(head)
         return head
@@ -107,6 +107,13 @@ class Regressor(RegressorMixin, Task):
         self.bounds_: Bounds = least, most
         self.scale_ = np.where(most != least, spread, 1.0)
         return rows
+
+    def _widen_bounds(self, earlier: Bounds) -> None:
+        if earlier is None or self.bounds_ is None:
+            self.bounds_ = None
+        else:
+            corners = np.array([*earlier, *self.bounds_])
+            self.bounds_ = _corner(corners, np.min), _corner(corners, np.max)
 
     def _choose_units(self, head: nn.Module) -> None:
         """Where the functor alone gives the targets, modest ones stay as they are, and others are
@@ -163,13 +170,6 @@ class Regressor(RegressorMixin, Task):
         for name, value in ("loss", self.loss), ("regulariser", self.regulariser):
             if not (value is None or callable(value)):
                 raise FunctorialError(f"{name} is {brief(value)}; give a function")
-
-
-def _widened(these: Bounds, those: Bounds) -> Bounds:
-    if these is None or those is None:
-        return None
-    corners = np.array([*these, *those])
-    return _corner(corners, np.min), _corner(corners, np.max)
 
 
 def _corner(targets: Numbers, extreme: Callable[..., Numbers]) -> Numbers:
