@@ -8,17 +8,24 @@ from textwrap import dedent, indent
 from typing import Any
 
 PUBLIC = {
-    "functorial": "Grammar Parse TensorFunctor CircuitFunctor PhraseFunctor Transformer",
-    "functorial.core": "Functor NetworkFunctor",
-    "functorial.syntax": "Lexicon Box Type as_parse read_auto",
-    "functorial.english": "English",
-    "functorial.tensor": "EncodingNetwork Positive DensityFunctor Semiring",
-    "functorial.quantum": "Hardware QuantumSelfAttention",
-    "functorial.phrase": "Encoder",
-    "functorial.learn": "Classifier Regressor MissingWord LanguageModel DisCoWord SPSA load",
-    "functorial.learn.distributed": "parse_all",
+    "functorial": "Grammar Parse NeuralFunctor TensorFunctor CircuitFunctor ChannelFunctor "
+    "PhraseFunctor Transformer",
+    "functorial.learn": "Classifier Regressor MissingWord LanguageModel QuestionAnswering "
+    "DisCoWord SPSA load parse_all ParsedCorpus Task Example",
     "functorial.learn.settings": "Settings",
     "functorial.learn.estimator": "Estimator",
+    "functorial.syntax": "Lexicon Treebank Box Type as_parse Entry read_conllu stream_conllu "
+    "read_auto stream_auto",
+    "functorial.english": "English",
+    "functorial.text": "DisCoCirc Story Question",
+    "functorial.tensor": "EncodingNetwork Positive DensityFunctor Semiring",
+    "functorial.quantum": "Hardware Noise QuantumSelfAttention",
+    "functorial.quantum.circuit": "Circuit Report",
+    "functorial.phrase": "Encoder",
+    "functorial.core": "Functor Meanings Tokens Fills Hints Recipe Embedding NetworkFunctor Arrows "
+    "Network",
+    "functorial.core.vectors": "Vectors",
+    "functorial.process": "Graph Schedule Level States",
     "functorial.files": "read",
     "functorial.datasets": "load spans",
 }
