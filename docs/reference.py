@@ -1,8 +1,11 @@
 """Writes api.md from the docstrings of the public names."""
 
+import ast
 import inspect
 import re
+from functools import cached_property
 from importlib import import_module
+from itertools import pairwise
 from pathlib import Path
 from textwrap import dedent, indent
 from typing import Any
@@ -30,18 +33,20 @@ PUBLIC = {
     "functorial.datasets": "load spans",
 }
 PATH = Path(__file__).with_name("api.md")
+TORCH_HOOKS = "get_extra_state", "set_extra_state"
 
 
 def signature(function: Any) -> str:
     parameters = inspect.signature(function).parameters.values()
     bare = [p.replace(annotation=p.empty) for p in parameters if p.name != "self"]
-    return re.sub(r"<\w+ (\w+)[^>]*>", r"\1", str(inspect.Signature(bare)))
+    text = re.sub(r"<\w+ (\w+)[^>]*>", r"\1", str(inspect.Signature(bare)))
+    return re.sub(r"Recipe\([^)]*\)", "Recipe(...)", text)
 
 
-def prose(value: Any) -> str:
+def prose(docstring: str) -> str:
     """A docstring as Markdown, without its examples."""
     paragraphs = []
-    for paragraph in inspect.cleandoc(value.__doc__).replace("``", "`").split("\n\n"):
+    for paragraph in inspect.cleandoc(docstring).replace("``", "`").split("\n\n"):
         if paragraph.startswith("Args:"):
             items = dedent(paragraph.removeprefix("Args:\n"))
             paragraph = re.sub(r"^(\w[\w, ]*):", r"- `\1`:", items, flags=re.MULTILINE)
@@ -50,14 +55,33 @@ def prose(value: Any) -> str:
     return "\n\n".join(paragraphs)
 
 
-def members(cls: type) -> list[str]:
+def item(name: str, docstring: str) -> str:
+    return f"- `{name}`: {indent(prose(docstring), '    ').lstrip()}"
+
+
+def attributes(cls: type) -> list[str]:
+    """Those that the class's body describes, each in a string below it."""
+    [definition] = ast.parse(inspect.getsource(cls)).body
+    lines = []
+    for statement, following in pairwise(definition.body):
+        match statement, following:
+            case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(docstring))):
+                if not name.startswith("_"):
+                    lines.append(item(name, docstring))
+    return lines
+
+
+def methods(cls: type) -> list[str]:
+    """The class's own methods and properties that have docstrings."""
     lines = []
     for name, member in vars(cls).items():
         value = getattr(cls, name, None)
-        ours = inspect.isroutine(value) and str(value.__module__).startswith("functorial")
-        if (ours or isinstance(member, property)) and value.__doc__ and not name.startswith("_"):
-            call = signature(value) if ours else ""
-            lines.append(f"- `{name}{call}`: {indent(prose(value), '  ').lstrip()}")
+        if name.startswith("_") or name in TORCH_HOOKS or not value.__doc__:
+            continue
+        if isinstance(member, property | cached_property):
+            lines.append(item(name, value.__doc__))
+        elif inspect.isroutine(value) and str(value.__module__).startswith("functorial"):
+            lines.append(item(name + signature(value), value.__doc__))
     return lines
 
 
@@ -66,8 +90,8 @@ def build() -> str:
     for module, names in PUBLIC.items():
         for name in names.split():
             value = getattr(import_module(module), name)
-            parts += f"## {name}", f"`{module}.{name}{signature(value)}`", prose(value)
-            if inspect.isclass(value) and (lines := members(value)):
+            parts += f"## {name}", f"`{module}.{name}{signature(value)}`", prose(value.__doc__)
+            if inspect.isclass(value) and (lines := attributes(value) + methods(value)):
                 parts.append("\n".join(lines))
     return "\n\n".join(parts) + "\n"
 
