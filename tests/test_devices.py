@@ -17,6 +17,7 @@ from functorial import (
     FunctorialError,
     Grammar,
     NeuralFunctor,
+    NeuralFunctor,
     PhraseFunctor,
     TensorFunctor,
     Transformer,
@@ -36,6 +37,7 @@ MODELS = {
     "network": lambda: {"functor": TensorFunctor(OB, EncodingNetwork())},
     "circuits": lambda: {"functor": CircuitFunctor(QUBITS)},
     "channels": lambda: {"functor": ChannelFunctor()},
+    "neural": lambda: {"functor": NeuralFunctor(8)},
     "phrases": lambda: {"functor": PhraseFunctor(width=8, meanings=CircuitFunctor(QUBITS))},
     "quantum attention": lambda: {
         "functor": PhraseFunctor(width=8),
@@ -79,6 +81,7 @@ def test_the_device_keeps_its_tensors_apart():
         TensorFunctor({"n": 48, "s": 2}, form="dense"),
         TensorFunctor({"n": 2, "s": 2}, lambda box: np.ones([2] * len(box.legs)) / 2),
         DensityFunctor({"n": 2, "s": 2}, lambda box: np.ones([2] * len(box.legs)) / 2),
+        NeuralFunctor(8, update=True),
         CircuitFunctor(QUBITS, ansatz="iqp"),
         CircuitFunctor({"n": 5, "s": 1}, ansatz="sim14"),
     ],
@@ -153,3 +156,10 @@ def test_a_parsed_corpus(tmp_path):
     )
     texts = [*X, "quokkas hum"]
     np.testing.assert_allclose(there.score_samples(texts), here.score_samples(texts), rtol=0.05)
+
+
+@needs_device
+def test_labelled_phrases():
+    clf = learn.Classifier(NeuralFunctor(8), grammar="bag-of-words", epochs=2, device=DEVICE)
+    clf.set_params(validation_fraction=0).fit(X, Y, spans=[[(0, 2, label)] for label in Y])
+    assert len(clf.phrases(X[0]).phrases) == len(X[0].split()) + 1
