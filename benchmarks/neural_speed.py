@@ -64,26 +64,25 @@ def tree_lstm_rate(reviews: Reviews, batch_size: int) -> float:
             optimiser.step()
             optimiser.zero_grad()
 
-    return throughput(step, list(zip(*reviews, strict=True)), batch_size)
+    return throughput(step, list(zip(*reviews, strict=True)), batch_size, passes=3)
+
+
+def our_rate(reviews: Reviews, functor: NeuralFunctor) -> float:
+    """Sentences a second in the median epoch of an ordinary fit."""
+    ends: list[float] = []
+    note = [lambda model, record: ends.append(perf_counter())]
+    learn.Classifier(functor, validation_fraction=0, callbacks=note).fit(*reviews)
+    return len(reviews.parses) / np.median(np.diff(ends))
 
 
 def training(data: Path) -> None:
     texts, labels = datasets.load("mr", "train", data)
     reviews = Reviews(Grammar.load("english").parse_all(texts), labels)
-    ends: list[float] = []
-    model = learn.Classifier(
-        NeuralFunctor(WIDTH),
-        validation_fraction=0,
-        callbacks=[lambda model, record: ends.append(perf_counter())],
-    )
-    model.fit(*reviews)
-    ours = len(texts) / np.median(np.diff(ends))
     theirs = tree_lstm_rate(reviews, NeuralFunctor.hints.texts.batch_size)
-    report("NeuralFunctor, sentences a second in the median epoch", f"{ours:,.0f}")
-    report("Tree-LSTM of the same width and batch size", f"{theirs:,.0f} ({ours / theirs:.1f}x)")
-    start = perf_counter()
-    model.predict(reviews.parses)
-    report("prediction from parses", f"{len(texts) / (perf_counter() - start):,.0f}")
+    report("Tree-LSTM, which has no pretrained vectors: sentences a second", f"{theirs:,.0f}")
+    for vectors in None, "english":
+        ours = our_rate(reviews, NeuralFunctor(WIDTH, vectors=vectors))
+        report(f"NeuralFunctor(vectors={vectors!r})", f"{ours:,.0f} ({ours / theirs:.1f} times)")
 
 
 def fit(data: Path) -> None:

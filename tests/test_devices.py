@@ -17,7 +17,6 @@ from functorial import (
     FunctorialError,
     Grammar,
     NeuralFunctor,
-    NeuralFunctor,
     PhraseFunctor,
     TensorFunctor,
     Transformer,

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from functorial.core import ragged
 from functorial.core.plan import Ints
 from functorial.core.table import MISSING, Table
 from functorial.errors import FunctorialError, brief
@@ -68,14 +69,23 @@ class Boxes(nn.Module):
             steps = np.column_stack([schedule.reads.reshape(-1, 2), schedule.writes, rows])
             return States([self.cell.along(leaves, codes, steps)], [np.arange(graph.wires)])
 
+        # Gathered once: each gather's gradient is as large as all the codes.
+        calls = np.array([_cell_calls(box) for box in graph.boxes], np.int64)
+        labels = graph.labels[schedule.nodes]
+        gathered = codes.index_select(
+            0, _index(ragged.ranges(firsts[labels], calls[labels]), codes)
+        )
+        by_level = iter(gathered.split([int(calls[own.labels].sum()) for own in schedule.levels]))
+
         def apply(level: Level, inputs: Tensor) -> Tensor:
+            own_codes = next(by_level)
             if level.box.kind == "spider":
                 return spread(total(inputs, level.fan_in), level.fan_out)
             inputs = inputs.unflatten(0, (len(level.nodes), len(level.box.dom.atoms)))
             if name := self.own_name(level.box):
                 return _checked(self.own[name], level.box, inputs).flatten(0, 1)
-            rows = firsts[level.labels, None] + np.arange(_cell_calls(level.box))
-            return self._by_cell(inputs, codes[_index(rows, codes)], len(level.box.cod.atoms))
+            own_codes = own_codes.unflatten(0, (len(level.nodes), -1))
+            return self._by_cell(inputs, own_codes, len(level.box.cod.atoms))
 
         return schedule.upward(leaves, apply)
 

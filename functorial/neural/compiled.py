@@ -80,8 +80,9 @@ def _forward(
             state = states[steps[box, side]]
             scales[box, side] = 1 / math.sqrt(_dot(state, state) / dim + floor)
             _set(scaled[box, side * dim : (side + 1) * dim], scales[box, side], state)
+        _add_product(hidden[box], inward, scaled[box])
         for unit in range(len(inward)):
-            hidden[box, unit] = max(hidden[box, unit] + _dot(scaled[box], inward[unit]), 0)
+            hidden[box, unit] = max(hidden[box, unit], 0)
             if hidden[box, unit] > 0:
                 _add(outer[box], hidden[box, unit], outward[unit])
         result = states[steps[box, 2]]
@@ -90,7 +91,7 @@ def _forward(
             result[i] = outer[box, 2 * gates + i]
         for gate in range(2 * gates):
             side, start, stop = _band(gate, gates, dim)
-            outer[box, gate] = math.tanh(outer[box, gate])
+            outer[box, gate] = 1 - 2 / (math.exp(2 * outer[box, gate]) + 1)  # tanh, but faster
             _add(result[start:stop], outer[box, gate], states[steps[box, side], start:stop])
 
 
@@ -135,6 +136,21 @@ def _dot(x: Floats, y: Floats) -> float:
     for i in range(len(x)):
         total += x[i] * y[i]
     return total
+
+
+@partial(_fast, inline="always")
+def _add_product(y: Floats, matrix: Floats, x: Floats) -> None:
+    """``y += matrix @ x``. Four rows at a time share each load of ``x``."""
+    whole = len(y) - len(y) % 4
+    for row in range(0, whole, 4):
+        a = b = c = d = x.dtype.type(0)
+        for i in range(len(x)):
+            a, b = a + matrix[row, i] * x[i], b + matrix[row + 1, i] * x[i]
+            c, d = c + matrix[row + 2, i] * x[i], d + matrix[row + 3, i] * x[i]
+        for offset, total in enumerate((a, b, c, d)):
+            y[row + offset] += total
+    for row in range(whole, len(y)):
+        y[row] += _dot(matrix[row], x)
 
 
 @partial(_fast, inline="always")
