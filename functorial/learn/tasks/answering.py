@@ -35,7 +35,7 @@ from functorial.text.mentions import singular
 
 ARTICLES = "the", "a", "an"
 DIM = 32
-RECIPE = Recipe(epochs=15, least_steps=1000, batch_size=32, boxes_a_batch=1 << 16, anneal=True)
+RECIPE = Recipe(epochs=35, batch_size=32, boxes_a_batch=1 << 16, anneal=True)
 
 
 @saved("QuestionAnswering")
