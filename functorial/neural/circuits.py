@@ -68,8 +68,8 @@ def circuit_of(parse: Parse) -> Circuit:
         elif not words and boxes.is_entity(box):
             entity_at[outputs[0]] = len(nouns)
             nouns.append(box.name)
-        elif (words and box.cod == WIRE) or (box.name == COERCE and len(outputs) == 1):
-            ends[outputs[0]] = End(taken, words)
+        elif (words and box.cod == WIRE) or box.name == COERCE:
+            ends |= dict.fromkeys(outputs, End(taken, words))
         elif box != boxes.DISCARD:
             raise _refusal(box)
     ends |= {leg: End([entity]) for leg, entity in entity_at.items()}

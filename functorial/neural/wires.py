@@ -40,110 +40,107 @@ def run(states: Tensor, matrices: Tensor, biases: Tensor, steps: Steps) -> Tenso
     return _Run.apply(states.cpu(), matrices.cpu(), biases.cpu(), steps).to(states.device)
 
 
+class _Arrays(NamedTuple):
+    """The arguments of `run`, or their gradients."""
+
+    states: Floats
+    matrices: Floats
+    biases: Floats
+
+
+class _Trace(NamedTuple):
+    """What the backward pass needs to know of each mention."""
+
+    before: Floats
+    """[mentions, slots, width]: the entity's state before the sentence."""
+    scales: Floats
+    """[mentions, slots]: what its new slots were multiplied by, to be at most 1 long."""
+
+
 class _Run(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, states: Tensor, matrices: Tensor, biases: Tensor, steps: Steps) -> Tensor:
-        final, weights = _array(states).copy(), _array(matrices)
-        before = np.empty((len(steps.wires), *final.shape[1:]), final.dtype)
-        scales = np.empty(before.shape[:2], final.dtype)
-        _forward(final, weights, _array(biases), *steps, before, scales)
-        ctx.kept = final, weights, len(biases), steps, before, scales
-        return torch.from_numpy(final.copy())
+        values = _Arrays(*map(_copied, (states, matrices, biases)))
+        before = np.empty((len(steps.wires), *states.shape[1:]), values.states.dtype)
+        trace = _Trace(before, np.empty(before.shape[:2], before.dtype))
+        _forward(values, steps, trace)
+        ctx.kept = values, steps, trace
+        return torch.from_numpy(values.states.copy())
 
     @staticmethod
     @torch.autograd.function.once_differentiable
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
-        final, weights, biases, steps, before, scales = ctx.kept
-        of_states, of_weights = _array(gradient).copy(), np.zeros_like(weights)
-        of_biases = np.zeros((biases, *final.shape[1:]), final.dtype)
-        _backward(final.copy(), weights, *steps, before, scales, of_states, of_weights, of_biases)
-        return (
-            torch.from_numpy(of_states),
-            torch.from_numpy(of_weights),
-            torch.from_numpy(of_biases),
-            None,
-        )
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        (final, matrices, biases), steps, trace = ctx.kept
+        gradients = _Arrays(_copied(gradient), np.zeros_like(matrices), np.zeros_like(biases))
+        _backward(_Arrays(final.copy(), matrices, biases), steps, trace, gradients)
+        return *map(torch.from_numpy, gradients), None
 
 
-def _array(tensor: Tensor) -> Floats:
-    return tensor.detach().contiguous().numpy()
+def _copied(tensor: Tensor) -> Floats:
+    return tensor.detach().numpy().copy()
 
 
 @partial(kernel, fastmath=True)
-def _forward(
-    states: Floats,
-    matrices: Floats,
-    biases: Floats,
-    sizes: Ints,
-    wires: Ints,
-    first_matrices: Ints,
-    first_biases: Ints,
-    before: Floats,
-    scales: Floats,
-) -> None:
-    """Changes ``states``, and notes each mention's state ``before`` and its slots' ``scales``."""
-    slots, width = states.shape[1:]
-    first = 0
-    for sentence, size in enumerate(sizes):
+def _forward(values: _Arrays, steps: Steps, trace: _Trace) -> None:
+    """Takes the states from the first to the final ones, and fills in the trace."""
+    (states, matrices, biases), (before, scales) = values, trace
+    first = 0  # the sentence's first mention
+    for sentence, size in enumerate(steps.sizes):
         for i in range(first, first + size):
-            for slot in range(slots):
-                for k in range(width):
-                    before[i, slot, k] = states[wires[i], slot, k]
+            _assign(before[i], states[steps.wires[i]])
         for i in range(size):
-            state, bias = states[wires[first + i]], biases[first_biases[sentence] + i]
-            for slot in range(slots):
-                for k in range(width):
-                    state[slot, k] = bias[slot, k]
+            state = states[steps.wires[first + i]]
+            _assign(state, biases[steps.biases[sentence] + i])
             for j in range(size):
-                _add_product(
-                    state, matrices[first_matrices[sentence] + i * size + j], before[first + j]
-                )
-            for slot in range(slots):
+                matrix = steps.matrices[sentence] + i * size + j
+                _add_product(state, matrices[matrix], before[first + j])
+            for slot in range(len(state)):
                 scales[first + i, slot] = 1 / np.sqrt(max(1, _dot(state[slot], state[slot])))
-                for k in range(width):
+                for k in range(state.shape[1]):
                     state[slot, k] *= scales[first + i, slot]
         first += size
 
 
 @partial(kernel, fastmath=True)
-def _backward(
-    states: Floats,
-    matrices: Floats,
-    sizes: Ints,
-    wires: Ints,
-    first_matrices: Ints,
-    first_biases: Ints,
-    before: Floats,
-    scales: Floats,
-    of_states: Floats,
-    of_matrices: Floats,
-    of_biases: Floats,
-) -> None:
-    """Takes the final ``states`` and their gradient back to the first, adding up the others."""
+def _backward(values: _Arrays, steps: Steps, trace: _Trace, gradients: _Arrays) -> None:
+    """Takes the final states and their gradient back to the first, and adds up the others."""
+    (states, matrices, _), (before, scales) = values, trace
+    of_states, of_matrices, of_biases = gradients
     slots, width = states.shape[1:]
-    of_sums = np.empty((sizes.max() if len(sizes) else 0, slots, width), states.dtype)
-    first = len(wires)
-    for sentence in range(len(sizes) - 1, -1, -1):
-        size = sizes[sentence]
+    of_sums = np.empty((steps.sizes.max(), slots, width), states.dtype)
+    first = len(steps.wires)
+    for sentence in range(len(steps.sizes) - 1, -1, -1):
+        size = steps.sizes[sentence]
         first -= size
+        wires = steps.wires[first : first + size]
         for i in range(size):
-            state, gradient = states[wires[first + i]], of_states[wires[first + i]]
+            state, gradient = states[wires[i]], of_states[wires[i]]
+            of_bias = of_biases[steps.biases[sentence] + i]
             for slot in range(slots):
                 scale = scales[first + i, slot]
                 along = _dot(gradient[slot], state[slot]) * (scale < 1)  # lost to the shortening
                 for k in range(width):
                     of_sums[i, slot, k] = scale * (gradient[slot, k] - along * state[slot, k])
-                    of_biases[first_biases[sentence] + i, slot, k] += of_sums[i, slot, k]
-                    state[slot, k], gradient[slot, k] = before[first + i, slot, k], 0
+                    of_bias[slot, k] += of_sums[i, slot, k]
+                    gradient[slot, k] = 0
+            _assign(state, before[first + i])
         for i in range(size):
             for j in range(size):
-                matrix = first_matrices[sentence] + i * size + j
-                _add_product(of_states[wires[first + j]], matrices[matrix].T, of_sums[i])
-                for slot in range(slots):
-                    for source in range(slots):
-                        of_matrices[matrix, slot, source] += _dot(
-                            of_sums[i, slot], before[first + j, source]
-                        )
+                matrix, source = steps.matrices[sentence] + i * size + j, before[first + j]
+                _add_product(of_states[wires[j]], matrices[matrix].T, of_sums[i])
+                for row in range(slots):
+                    for column in range(slots):
+                        of_matrices[matrix, row, column] += _dot(of_sums[i, row], source[column])
+
+
+# Numba's own slice assignment and products are slow on arrays this small.
+
+
+@partial(kernel, fastmath=True, inline="always")
+def _assign(target: Floats, source: Floats) -> None:
+    for i in range(source.shape[0]):
+        for k in range(source.shape[1]):
+            target[i, k] = source[i, k]
 
 
 @partial(kernel, fastmath=True, inline="always")
@@ -156,7 +153,7 @@ def _add_product(total: Floats, left: Floats, right: Floats) -> None:
 
 
 @partial(kernel, fastmath=True, inline="always")
-def _dot(left: Floats, right: Floats) -> float:
+def _dot(left: Floats, right: Floats) -> np.floating:
     total = left.dtype.type(0)
     for k in range(len(left)):
         total += left[k] * right[k]

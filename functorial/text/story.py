@@ -9,6 +9,7 @@ from typing import NamedTuple
 from functorial.errors import FunctorialError, brief
 from functorial.syntax import Analysis, Box, Parse
 from functorial.syntax.drawing import Drawing
+from functorial.syntax.drawing.shading import Span
 from functorial.syntax.grammar import check_rows
 from functorial.syntax.languages import common_language
 from functorial.syntax.process import WIRE
@@ -131,10 +132,15 @@ class Story(Parse):
         act = _act(sentence, tuple(resolver.resolve(sentence, asking=True)))
         return _asked(Discourse([act], self.analysis.entities, question.language))
 
-    def draw(self, weights: Iterable[float] | None = None, spans: None = None) -> Drawing:
-        """Labelled wires through a box for each sentence, shaded by that sentence's weight."""
+    def draw(
+        self, weights: Iterable[float] | None = None, spans: Iterable[Span] | None = None
+    ) -> Drawing:
+        """Labelled wires through a box for each sentence, shaded by that sentence's weight.
+
+        With ``spans``, even empty ones, it is the picture of all the boxes, as for any parse.
+        """
         if spans is not None:
-            raise FunctorialError("a story is drawn with a weight for each sentence, and no spans")
+            return super().draw(weights, spans)
         acts = [(str(act.sentence), act.wires) for act in self.analysis.acts]
         return draw_circuit(self.entities, acts, weights)
 

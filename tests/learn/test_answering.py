@@ -118,7 +118,9 @@ def test_a_classifier_reads_stories():
         grammar=Grammar.load("discocirc"), bayes=False, probe=False, epochs=30, random_state=0
     )
     assert model.fit(texts, ["food", "IT"]).predict(texts).tolist() == ["food", "IT"]
-    assert len(model.explain(texts[0]).words) == 9
+    assert model.predict(["A man cooks soup in a pot."]).tolist() == ["food"]
+    explanation = model.explain(texts[0])
+    assert len(explanation.words) == 9 and "soup" in explanation.draw().svg
 
 
 @pytest.mark.parametrize(
