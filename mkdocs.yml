@@ -49,6 +49,7 @@ nav:
       - docs/benchmarks.md
       - docs/comphe.md
       - grammars/english/README.md
+      - grammars/discocirc/README.md
       - docs/limits.md
   - Reference:
       - docs/api.md

@@ -35,6 +35,7 @@ from functorial.text.mentions import singular
 
 ARTICLES = "the", "a", "an"
 DIM = 32
+SOLVED = 0.001  # a loss on both training and held-out rows after which there is nothing to learn
 RECIPE = Recipe(epochs=35, batch_size=32, boxes_a_batch=1 << 16, anneal=True)
 
 
@@ -233,6 +234,10 @@ class QuestionAnswering(Task):
 
     def _recipe(self, corpus: Corpus) -> Recipe:
         return RECIPE if self.points_ else super()._recipe(corpus)
+
+    def _after_epoch(self, record: dict[str, float]) -> bool:
+        is_solved = max(record["loss"], record.get("validation_loss", np.inf)) < SOLVED
+        return super()._after_epoch(record) or (is_solved and self.epochs is None)
 
     def _outputs(self, rows: Sequence[Row]) -> Tensor:
         if not self.points_:
