@@ -98,6 +98,8 @@ class NeuralFiller(Filler):
             parses = [parses[row].replaced(position, HOLE) for row, position in holes]
             holes = [(row, position) for row, (_, position) in enumerate(holes)]
         meanings = functor.read(parses)
+        if not isinstance(meanings, NeuralMeanings):
+            raise FunctorialError("holes are filled in sentences, not in stories")
         starts, numbers = ragged.starts(meanings.graph.word_counts), list(map(word_numbers, parses))
         words = np.array([starts[row] + numbers[row][box] for row, box in holes], np.int64)
         return self.read_words(meanings, words, hidden)
