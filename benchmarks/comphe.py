@@ -44,8 +44,8 @@ MODELS: dict[str, Callable[[Fit], Any]] = {
     "positions: none": partial(comphe, positions="none"),
     "positions: concatenated": partial(comphe, positions="concat"),
     "positions: relative": partial(comphe, positions="relative"),
-    "bundled vectors": lambda fit: fit(learn.Classifier(bayes=False)),
-    "Classifier()": lambda fit: fit(learn.Classifier()),
+    "bundled vectors": lambda fit: fit(learn.Classifier(PhraseFunctor())),
+    "with naive Bayes": lambda fit: fit(learn.Classifier(PhraseFunctor(), bayes=True)),
 }
 
 
