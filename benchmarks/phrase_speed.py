@@ -1,5 +1,6 @@
 """Speed of quantum attention and of phrases, and memory on long documents, on one thread."""
 
+import random
 from collections.abc import Callable
 from itertools import pairwise
 from pathlib import Path
@@ -10,10 +11,11 @@ from typing import Any
 
 import pennylane as qml
 import torch
-from common import labelled, main, peak_gigabytes, report
+from common import labelled, main, peak_gigabytes, report, table
 
-from functorial import Grammar, PhraseFunctor, Transformer, learn
+from functorial import CircuitFunctor, Grammar, PhraseFunctor, TensorFunctor, Transformer, learn
 from functorial.quantum.attention import Measurement, staircase
+from functorial.tensor import EncodingNetwork
 
 
 def documents(data: Path) -> None:
@@ -65,6 +67,42 @@ def epochs(data: Path) -> None:
         )
 
 
+def holes(data: Path) -> None:
+    """Two epochs of MissingWord on SICK's sentences, beside other functors."""
+    rows = table(data / "sick" / "train.tsv")
+    texts = sorted({row[side].lower() for row in rows for side in ("sentence_A", "sentence_B")})
+    random.Random(0).shuffle(texts)
+    parses = list(Grammar.load("english").parse_all(texts))
+    for name, functor in {
+        "phrases": PhraseFunctor(),
+        "encoding network": TensorFunctor({"n": 128, "s": 128, "p": 128}, EncodingNetwork()),
+        "encoding matrices": TensorFunctor({"n": 8, "s": 8, "p": 8}),
+    }.items():
+        learn.MissingWord(functor, epochs=1).fit(parses[:8])  # loads the compiled code
+        start = perf_counter()
+        model = learn.MissingWord(functor, epochs=2, random_state=0).fit(parses[400:])
+        report(name, f"{perf_counter() - start:.1f} s, top 1 {100 * model.score(parses[:400]):.1f}")
+
+
+def explanations(data: Path) -> None:
+    """Seconds to explain a classifier's prediction for a document of 2,000 words."""
+    texts, labels = labelled(data / "sst2" / "dev.tsv")
+    document = " ".join(" ".join(texts).split()[:2000])
+    for name, functor in {
+        "encoding matrices": TensorFunctor({"n": 4, "s": 2}),
+        "encoding network": TensorFunctor({"n": 128, "s": 128, "p": 128}, EncodingNetwork()),
+        "circuits": CircuitFunctor({"n": 1, "s": 1}),
+        "phrases": PhraseFunctor(),
+        "the default": None,
+    }.items():
+        clf = learn.Classifier(functor, epochs=1, validation_fraction=0.2)
+        clf.fit(texts[:200], labels[:200]).explain(texts[0])
+        clf.predict([document])  # so that the parse is cached
+        start = perf_counter()
+        clf.explain(document)
+        report(name, f"{perf_counter() - start:.1f} s")
+
+
 if __name__ == "__main__":
     torch.set_num_threads(1)
-    main(__doc__, documents, measurement, epochs)
+    main(__doc__, documents, measurement, epochs, holes, explanations)

@@ -6,7 +6,6 @@ from baselines import tfidf
 from common import accuracy, labelled, main, mc_lexicon, report, spread, table
 
 from functorial import TensorFunctor, learn
-from functorial.english import English
 
 
 def flm(data: Path) -> None:
@@ -29,23 +28,37 @@ def flm(data: Path) -> None:
 
 
 def mc(data: Path) -> None:
-    compare(data / "mc", mc_lexicon(data), {"n": 4, "s": 2})
+    clf = learn.Classifier(TensorFunctor({"n": 4, "s": 2}), grammar=mc_lexicon(data))
+    report("5 seeds", accuracy(clf, data / "mc"))
+    report_tfidf(data / "mc")
 
 
-def mr_bag_of_words(data: Path) -> None:
-    compare(data / "mr", "bag-of-words", {"s": 2})
+def mr(data: Path) -> None:
+    grammar_and_bag(data / "mr")
 
 
-def mr_english(data: Path) -> None:
-    compare(data / "mr", English(cache=False), {"n": 4, "s": 2}, seeds=3)
+def sst2(data: Path) -> None:
+    grammar_and_bag(data / "sst2")
 
 
-def compare(folder: Path, grammar: object, ob: dict[str, int], seeds: int = 5) -> None:
-    clf = learn.Classifier(TensorFunctor(ob), grammar=grammar)
-    report(f"{seeds} seeds", accuracy(clf, folder, seeds))
+def grammar_and_bag(folder: Path) -> None:
+    """One functor, on English diagrams and on a bag of words."""
+    for grammar in "english", "bag-of-words":
+        clf = learn.Classifier(TensorFunctor({"n": 4, "s": 2}), grammar=grammar)
+        report(f"{grammar}, 5 seeds", accuracy(clf, folder))
+    report_tfidf(folder)
+
+
+def banking77(data: Path) -> None:
+    """Many classes, on wide wires."""
+    clf = learn.Classifier(TensorFunctor({"n": 32, "s": 32}))
+    report("english, 1 seed", accuracy(clf, data / "banking77", seeds=1))
+
+
+def report_tfidf(folder: Path) -> None:
     rows = labelled(folder / "train.tsv"), labelled(folder / "test.tsv")
     report("TF-IDF with logistic regression", f"{100 * tfidf(*rows):.1f}")
 
 
 if __name__ == "__main__":
-    main(__doc__, flm, mc, mr_bag_of_words, mr_english)
+    main(__doc__, flm, mc, mr, sst2, banking77)

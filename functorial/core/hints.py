@@ -27,6 +27,8 @@ class Recipe:
     """The size of the Gaussian noise on the rows of each `Table`."""
     dropout: float = 0.0
     """The chance of dropping an entry of each `Embedding`."""
+    first_stage: int = 0
+    """For how many epochs each `Table` that is ``late`` is held still."""
     anneal: bool = False
     """Whether to run every epoch, where stopping early would leave the weights noisy."""
     linear: bool = False

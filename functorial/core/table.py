@@ -35,6 +35,10 @@ class Table(nn.Module):
         """The number of updates after which training slows a row down."""
         self.quiet = quiet
         """Whether it goes without training noise."""
+        self.late = False
+        """Whether it waits out a `Recipe`'s first stage."""
+        self.still = False
+        """Whether it is doing so now. The training loop sets this."""
         self.sparse = False
         """Whether gradients hold only the rows that were read. The training loop sets this."""
         self.noise: tuple[float, int] | None = None
@@ -71,6 +75,8 @@ class Table(nn.Module):
         return self(np.maximum(rows, MISSING))
 
     def _select(self, block: Tensor, index: Tensor) -> Tensor:
+        if self.still:
+            return block.detach().index_select(0, index)
         if self.sparse:
             return embedding(index, block, sparse=True)
         if block.is_cpu and block.nbytes > LARGE_BLOCK:

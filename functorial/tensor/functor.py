@@ -16,7 +16,7 @@ from functorial.core.given import ByHand
 from functorial.core.interpreter import NUMBERS, SEMIRINGS, Semiring
 from functorial.core.settings import refuse_unused
 from functorial.core.vectors import Source, as_setting
-from functorial.errors import FunctorialError, check_choice, check_count, listing
+from functorial.errors import FunctorialError, check_chance, check_choice, check_count, listing
 from functorial.saved import saved
 from functorial.syntax import Box, Type
 from functorial.tensor.forms import FORMS
@@ -32,12 +32,13 @@ class TensorFunctor(NetworkFunctor):
     Args:
         ob: Each basic type's dimension: a number, or a tuple for a compound one.
         ar: What gives a box its value: a dict, a function of the box, an `EncodingNetwork`, a
-            subclass of `Arrows`, or by default encoding matrices, which the next four arguments
+            subclass of `Arrows`, or by default encoding matrices, which the next five arguments
             describe.
         form: How wide words are factorised: "cp", "mps", "spider", or "dense" for not at all.
         rank: The size of a factorised word's inner wires; by default the largest dimension.
         max_dense: The number of entries above which a word is wide.
         vectors: Pretrained word vectors to build on; see `Vectors.load`.
+        leak: How far the gates on a word's wires are open at first. With 0 there are none.
         semiring: "relations", "max-product" or a `Semiring`, in place of sums and products.
 
     >>> from functorial import Grammar
@@ -58,24 +59,26 @@ class TensorFunctor(NetworkFunctor):
         rank: int | None = None,
         max_dense: int = 512,
         vectors: Source | None = None,
+        leak: float = 0.25,
         semiring: str | Semiring | None = None,
     ) -> None:
         check_choice("form", form, FORMS)
         rank = None if rank is None else check_count("rank", rank)
         max_dense = check_count("max_dense", max_dense, least=0)
+        check_chance("leak", leak)
         sizes = basic_types(ob, _dimension)
         dims = {name: _factors(size) for name, size in sizes.items()}
         ring = _semiring(semiring)
         if ar is not None:
             reason = "beside an ar, since it describes the default encoding matrices"
             unused = {"form": form, "rank": rank, "max_dense": max_dense, "vectors": vectors}
-            refuse_unused(TensorFunctor, reason, **unused)
+            refuse_unused(TensorFunctor, reason, leak=leak, **unused)
         if form in ("spider", "dense"):
             refuse_unused(TensorFunctor, f"with form={form!r}", rank=rank)
         vectors = as_setting(vectors)
         arrows: Arrows
         if ar is None:
-            arrows = EncodingMatrices(dims, form, rank, max_dense, vectors)
+            arrows = EncodingMatrices(dims, form, rank, max_dense, vectors, leak)
         elif isinstance(ar, type) and issubclass(ar, Arrows):
             arrows = ar(dims)
         elif isinstance(ar, MakesArrows):
@@ -93,6 +96,7 @@ class TensorFunctor(NetworkFunctor):
             rank=rank,
             max_dense=max_dense,
             vectors=vectors,
+            leak=leak,
             semiring=semiring,
         )
         self.semiring = ring

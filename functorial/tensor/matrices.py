@@ -3,7 +3,7 @@
 Random tensors do not learn on real text, because a long product of them passes nothing on.
 So a row is the sum of three parts, of which only the last is the word's alone at this type:
 
-- a tensor shared by the words of the type, which starts as the copy tensor;
+- a tensor shared by the words of the type, which starts as the copy tensor, with `Gates`;
 - a vector that the word shares among its types, added along that tensor's diagonal;
 - the entry's own tensor.
 
@@ -13,7 +13,9 @@ unseen type is the copy tensor plus its vector.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import accumulate
 from math import prod
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -30,6 +32,7 @@ from functorial.core.vectors import Source
 from functorial.errors import FunctorialError
 from functorial.syntax import Box
 from functorial.tensor.forms import FORMS, copy_positions
+from functorial.tensor.gates import Gates, Shape
 
 CHUNK = 8  # tensors of all sizes share a table by taking whole rows of this width
 HUGE = 2**59  # stands for any larger size, which is refused before it is used
@@ -38,24 +41,50 @@ SPREAD = 0.003  # of new weights: enough to break the copy tensor's symmetry
 HOLES = Recipe(least_steps=600, least_rate=0.05, prior=0.25, noise=0.15)
 
 
+class _Node(NamedTuple):
+    """A tensor that the words of one type share."""
+
+    shape: Shape
+    row: int
+    """Its first, among the shared rows."""
+    gate: int
+    """Its first, among the gates."""
+    gated: bool
+    """Words are. A box that merges sentences is not, or a long text would forget its start."""
+
+    @property
+    def gated_shape(self) -> Shape:
+        return self.shape if self.gated else ()
+
+
 class EncodingMatrices(Arrows):
     """The default arrow map. A box of over ``max_dense`` entries is factorised in its ``form``."""
 
     learning_rate = 0.001
-    hints = Hints(holes=HOLES, few_holes=replace(HOLES, least_rate=0.1))
+    hints = Hints(
+        texts=Recipe(first_stage=8), holes=HOLES, few_holes=replace(HOLES, least_rate=0.1)
+    )
 
     def __init__(
-        self, dims: Dims, form: str, rank: int | None, max_dense: int, vectors: Source | None
+        self,
+        dims: Dims,
+        form: str,
+        rank: int | None,
+        max_dense: int,
+        vectors: Source | None,
+        leak: float,
     ) -> None:
         super().__init__(dims)
         widest = max([dim for wire in dims.values() for dim in wire], default=1)
         self.form, self.rank, self.max_dense = form, rank or widest, max_dense
-        self.words = Embedding(max(widest, self.rank), SPREAD, 0.02, vectors, 0.002)
-        self.shared, self.own = Table(CHUNK), Table(CHUNK)
+        self.words = Embedding(max(widest, self.rank), SPREAD, 0.03, vectors, 0.002)
+        self.shared, self.own, self.gates = Table(CHUNK), Table(CHUNK), Gates(leak)
+        # On real text these two overfit at once, so the words' vectors and the gates go first.
+        self.shared.late = self.own.late = True
         self._own_rows: dict[Box, int] = {}
-        self._shared_rows: dict[str, list[int]] = {}
+        self._trained: dict[str, list[_Node]] = {}  # by signature
         self._networks: Memo[str, Network] = Memo()
-        self._shapes = _Shapes()
+        self.forget()
 
     def network(self, box: Box) -> Network:
         if box.signature not in self._networks:
@@ -65,78 +94,96 @@ class EncodingMatrices(Arrows):
         return self._networks[box.signature]
 
     def grow(self, boxes: Sequence[Box]) -> None:
-        own = [_rows(self.network(box).size(0)) for box in boxes]
-        if problem := shortfall(4.0 * CHUNK * sum(own), self._like.itemsize, self._like.device):
-            widest = boxes[own.index(max(own))]
+        counts = [_rows(self.network(box).size(0)) for box in boxes]
+        if problem := shortfall(4.0 * CHUNK * sum(counts), self._like.itemsize, self._like.device):
+            widest = boxes[counts.index(max(counts))]
             raise FunctorialError(f"this vocabulary {problem}. Its widest is {widest}; {REMEDY}")
         self.words.grow(box.name for box in boxes)
-        row = self.own.append(SPREAD * torch.randn(sum(own), CHUNK))
+        first = self.own.append(SPREAD * torch.randn(sum(counts), CHUNK))
+        self._own_rows.update(zip(boxes, accumulate(counts, initial=first), strict=False))
+        self._grow_types(
+            {box.signature: box for box in boxes if box.signature not in self._trained}
+        )
+
+    def _grow_types(self, new: dict[str, Box]) -> None:
+        """Add the nodes of new types, which start as copy tensors."""
+        nodes = [(name, node) for name, box in new.items() for node in self._untrained(box)]
+        gates = self.gates.grow([node.gated_shape for _, node in nodes])
         rows, ones = 0, []
-        for box, count in zip(boxes, own, strict=True):
-            self._own_rows[box], row = row, row + count
-            if box.signature not in self._shared_rows:
-                network = self.network(box)
-                firsts = self._shared_rows[box.signature] = []
-                for node in range(len(network.nodes)):
-                    firsts.append(self.shared.rows + rows)
-                    ones += [CHUNK * rows + one for one in copy_positions(network.shape(node))]
-                    rows += _rows(network.size(node))
+        for (name, node), gate in zip(nodes, gates, strict=True):
+            self._trained.setdefault(name, []).append(
+                node._replace(row=self.shared.rows + rows, gate=gate)
+            )
+            ones += [CHUNK * rows + one for one in copy_positions(node.shape)]
+            rows += _rows(prod(node.shape))
         shared = SPREAD * torch.randn(rows, CHUNK)
         shared.view(-1)[ones] += 1
         self.shared.append(shared)
 
+    def _untrained(self, box: Box) -> list[_Node]:
+        network = self.network(box)
+        shapes = map(network.shape, range(len(network.nodes)))
+        return [_Node(shape, MISSING, MISSING, gated=not box.dom) for shape in shapes]
+
     def forget(self) -> None:
         super().forget()
-        self._of_type: Memo[str, list[tuple[int, ...]]] = Memo()
+        self._nodes = _Nodes()
+        self._of_type: Memo[str, list[tuple[int, int, int]]] = Memo()
 
     def addresses(self, box: Box) -> Sequence[tuple[int, ...]]:
-        """The number of a node's shape, its type's row, its own row and its word's address."""
-        (shape, shared, _, _), *others = self._of_type.get(box.signature) or self._type_addresses(
-            box
-        )
-        return [
-            (shape, shared, self._own_rows.get(box, MISSING), self.words.address(box.name)),
-            *others,
-        ]
+        """The number of the type's node; for the first, also the own row and the word's address."""
+        (node, _, _), *others = self._of_type.get(box.signature) or self._type_addresses(box)
+        return [(node, self._own_rows.get(box, MISSING), self.words.address(box.name)), *others]
 
-    def _type_addresses(self, box: Box) -> list[tuple[int, ...]]:
-        """Those of a box of this type that has no weights of its own."""
-        network = self.network(box)
-        shared = self._shared_rows.get(box.signature) or [MISSING] * len(network.nodes)
-        self._of_type[box.signature] = [
-            (self._shapes.number(network.shape(node)), row, MISSING, MISSING)
-            for node, row in enumerate(shared)
-        ]
+    def _type_addresses(self, box: Box) -> list[tuple[int, int, int]]:
+        nodes = self._trained.get(box.signature) or self._untrained(box)
+        self._of_type[box.signature] = [(self._nodes.number(n), MISSING, MISSING) for n in nodes]
         return self._of_type[box.signature]
 
     def tensors(self, addresses: Ints) -> tuple[Tensor, Ints]:
-        shapes, shared, own, words = addresses.T
-        rows, diagonals = self._shapes.describe(shapes, self.words.width)
-        starts = CHUNK * ragged.starts(rows)
-        flat = (self.shared.spans(shared, rows) + self.own.spans(own, rows)).flatten()
-        unseen = torch.as_tensor(shared[:, None] == MISSING, device=flat.device)
-        weights = (self.words(words) + unseen) * torch.as_tensor(diagonals >= 0, device=flat.device)
-        places = torch.as_tensor(starts[:, None] + np.maximum(diagonals, 0), device=flat.device)
-        return flat.index_add(0, places.flatten(), weights.flatten()), starts
+        numbers, own, words = addresses.T
+        distinct, places = ragged.distinct(numbers)
+        counts, firsts, gates, diagonals = self._nodes.describe(distinct, self.words.width)
+        shapes, rows = (
+            [self._nodes[number].gated_shape for number in distinct],
+            ragged.starts(counts),
+        )
+        shared = self.gates(
+            self.shared.spans(firsts, counts).flatten(), CHUNK * rows, shapes, gates
+        )
+
+        counts, diagonals, untrained = counts[places], diagonals[places], firsts[places] == MISSING
+        copies = self._index(ragged.ranges(rows[places], counts))
+        flat = shared.view(-1, CHUNK).index_select(0, copies) + self.own.spans(own, counts)
+        starts = CHUNK * ragged.starts(counts)
+        along = (self.words(words) + self._index(untrained[:, None])) * self._index(diagonals >= 0)
+        on_diagonal = self._index(starts[:, None] + np.maximum(diagonals, 0))
+        return flat.flatten().index_add(0, on_diagonal.flatten(), along.flatten()), starts
+
+    def _index(self, array: np.ndarray) -> Tensor:
+        return torch.as_tensor(array, device=self._like.device)
 
 
-class _Shapes(Numbering[tuple[int, ...]]):
-    """The shapes of the tensors that have addresses."""
+class _Nodes(Numbering[_Node]):
+    """The nodes that have addresses."""
 
     def __init__(self) -> None:
         super().__init__()
         self._table = np.zeros((0, 0), np.int64)
 
-    def describe(self, numbers: Ints, width: int) -> tuple[Ints, Ints]:
-        """For each shape, its number of rows; and the position of each 1 in its copy tensor,
-        filled up to ``width`` with -1."""
+    def describe(self, numbers: Ints, width: int) -> tuple[Ints, Ints, Ints, Ints]:
+        """For each node: its number of rows, its first row, its first gate, and the position of
+        each 1 in its copy tensor, filled up to ``width`` with -1."""
         if len(self._table) < len(self):
-            self._table = np.full((len(self), 1 + width), -1)
-            for row, shape in zip(self._table, self.things, strict=True):
-                entries = [_rows(prod(shape)), *copy_positions(shape)]
-                row[: len(entries)] = [min(entry, HUGE) for entry in entries]
+            new = np.full((len(self) - len(self._table), 3 + width), -1)
+            for line, (shape, row, gate, _) in zip(
+                new, self.things[len(self._table) :], strict=True
+            ):
+                entries = [_rows(prod(shape)), row, gate, *copy_positions(shape)]
+                line[: len(entries)] = [min(entry, HUGE) for entry in entries]
+            self._table = np.vstack([self._table.reshape(-1, 3 + width), new])
         found = self._table[numbers]
-        return found[:, 0], found[:, 1:]
+        return found[:, 0], found[:, 1], found[:, 2], found[:, 3:]
 
 
 def _rows(size: int) -> int:

@@ -1,6 +1,8 @@
 """Every setting is used or refused, and settings that differ compare as different."""
 
 import json
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -73,3 +75,26 @@ def test_numpy_integers_are_integers(make, tmp_path):
     clf.fit(texts, [0, 1]).save(tmp_path)
     np.testing.assert_allclose(learn.load(tmp_path).predict_proba(texts), clf.predict_proba(texts))
     make(2)["functor"].load_state_dict(clf.functor_.state_dict())
+
+
+@pytest.mark.parametrize(
+    ("name", "ignored"),
+    [
+        ("network", {"form": "mps", "rank": 9, "vectors": "english"}),
+        ("english-phrases", {"measured": 2, "score": "product"}),
+        ("english-tensors", {"form": "dense", "rank": 1}),
+    ],
+)
+def test_format_1_loads_with_settings_that_it_ignored(name, ignored, tmp_path):
+    def change(data):
+        if "settings" in data and ignored.keys() <= data["settings"].keys():
+            data["settings"] |= ignored
+            changed.append(data)
+        return data
+
+    folder, changed = Path(__file__).parents[1] / "learn" / "format-1" / name, []
+    shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
+    manifest = json.loads((folder / "model.json").read_text(), object_hook=change)
+    (tmp_path / "model.json").write_text(json.dumps(manifest))
+    before, after = (learn.load(path).embed(["cats eat fish"]) for path in (folder, tmp_path))
+    assert changed and np.array_equal(before, after)

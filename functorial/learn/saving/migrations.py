@@ -28,6 +28,8 @@ def _on_objects(step: Callable[[Data], None], data: Any) -> Any:
 def _to_format_2(data: Data) -> None:
     if data["kind"] == "estimator" and data["state"]:
         _fitted_to_format_2(data["state"])
+    if data["class"] == "TensorFunctor" and data["settings"]["ar"] is None:
+        _matrices_to_format_2(data["settings"])
     if not data["custom"]:
         for name in _ignored_settings(data["class"], data["settings"]):
             del data["settings"][name]
@@ -35,6 +37,15 @@ def _to_format_2(data: Data) -> None:
         ansatz = data["settings"]["ansatz"]
         if not isinstance(ansatz, str) and ansatz["name"] != "ghz":  # a user's own
             data["settings"]["start"] = "vectors"
+
+
+def _matrices_to_format_2(settings: Data) -> None:
+    """They had no gates. A rank that the form ignored still widened the words' vectors, as a type
+    of that dimension does."""
+    settings["leak"] = 0.0
+    if settings["form"] in ("spider", "dense") and settings["rank"] is not None:
+        settings["ob"]["keys"].append("unused")
+        settings["ob"]["values"].append(settings.pop("rank"))
 
 
 def _ignored_settings(name: str, settings: Data) -> tuple[str, ...]:

@@ -114,13 +114,14 @@ class Loop:
     def _steps(self, bar: tqdm) -> float:
         """Take an epoch's steps, and return their mean loss."""
         modules = list(self.model.train().modules())
+        early = len(self.history) < self.recipe.first_stage
         tables = [module for module in modules if isinstance(module, Table)]
         embeddings = [module for module in modules if isinstance(module, Embedding)]
         total = targets = 0.0
         for step, batch in enumerate(self.batches(self.run.random), start=1):
             self._step = step
             count, seed = self.objective.targets(batch), int(self.run.random.integers(2**62))
-            with seeded(seed, self._device), _training(tables, embeddings, self.recipe):
+            with seeded(seed, self._device), _training(tables, embeddings, self.recipe, early):
                 total += count * self.optimiser.step(
                     self._share_of_loss(batch, count), self._pace()
                 )
@@ -212,11 +213,13 @@ def _copy(sources: Iterable[Tensor], targets: Iterable[Tensor]) -> None:
 
 
 @contextmanager
-def _training(tables: list[Table], embeddings: list[Embedding], recipe: Recipe) -> Iterator[None]:
+def _training(
+    tables: list[Table], embeddings: list[Embedding], recipe: Recipe, early: bool
+) -> Iterator[None]:
     """Gradients by row, noise and dropout, for one step. Outside it, a functor is exact."""
     try:
         for table in tables:
-            table.sparse = True
+            table.sparse, table.still = True, table.late and early
             table.noise = (recipe.noise, noise.draw()) if recipe.noise else None
         for embedding in embeddings:
             embedding.dropout = recipe.dropout
@@ -224,6 +227,6 @@ def _training(tables: list[Table], embeddings: list[Embedding], recipe: Recipe) 
             yield
     finally:
         for table in tables:
-            table.sparse, table.noise = False, None
+            table.sparse, table.still, table.noise = False, False, None
         for embedding in embeddings:
             embedding.dropout = 0.0
