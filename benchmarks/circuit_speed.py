@@ -10,8 +10,8 @@ from common import labelled, main, report, throughput, to_lambeq, treebank_diagr
 
 from functorial import ChannelFunctor, CircuitFunctor, Grammar, Parse
 
-PEER_SENTENCES, JAX_SENTENCES = 64, 16  # JAX compiles each sentence for a second or two
-MIXED_SENTENCES = 8
+PEER_SENTENCES, JAX_SENTENCES = 16, 16  # JAX compiles each sentence for a second or two
+MIXED_SENTENCES = 4
 SETTINGS = (1, 1, "iqp"), (1, 1, "ising"), (2, 1, "iqp"), (1, 3, "iqp"), (2, 3, "iqp")
 
 

@@ -146,8 +146,8 @@ class CircuitFunctor(QuantumFunctor, NetworkFunctor):
 
     def squares(self, parses: Sequence[Parse]) -> Scaled:
         """The exact weights of the Born rule, not normalised, with an axis for each open wire."""
-        values, exponents = self._evaluate(list(parses))
-        log_scale = self._log(exponents)
+        amplitudes, exponents = self._evaluate(list(parses))
+        values, log_scale = torch.as_tensor(amplitudes), self._log(exponents)
         if not self.ar.mixed:
             return Scaled((values * values.conj()).real, 2 * log_scale)
         weights = _as_matrices(values, parses[0]).diagonal(dim1=1, dim2=2).real.clamp(min=0)

@@ -7,6 +7,7 @@ first ``outputs`` end open, and the others in ⟨0|.
 """
 
 from collections.abc import Sequence
+from string import ascii_letters
 from typing import NamedTuple
 
 import numpy as np
@@ -138,7 +139,9 @@ class GateNetwork:
                     current[wire], indices = indices, indices + 1
             axes = [current[wire] for wire in gate.wires] + before
             node = tuple(dict.fromkeys(axes))
-            kept = np.einsum(parts, [0, *(1 + node.index(i) for i in axes)], range(1 + len(node)))
+            letters = dict(zip(node, ascii_letters, strict=False))
+            before_and_after = ("".join(map(letters.__getitem__, own)) for own in (axes, node))
+            kept = np.einsum("...{}->...{}".format(*before_and_after), parts)
             nodes.append(node)
             terms.append((phases, kept.reshape(len(phases), -1)))
         select_zero(range(outputs, qubits))

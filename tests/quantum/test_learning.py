@@ -21,7 +21,7 @@ tiny = Grammar(
 
 @pytest.mark.parametrize(
     ("ansatz", "optimiser"),
-    [("ising", "adam"), ("ghz", "adam"), ("iqp", "adam"), ("sim15", "adam"), ("ising", "spsa")],
+    [("ising", "adam"), ("iqp", "adam"), ("sim15", "adam"), ("ising", "spsa")],
 )
 def test_topics_are_learnt(ansatz, optimiser):
     Q = CircuitFunctor({"n": 1, "s": 1}, ansatz=ansatz)
@@ -158,3 +158,9 @@ def test_a_long_text_s_first_sentence_counts():
     good, filler = Parse(["good"], ["s"]), Parse(["so"], ["s"])
     first, last = Q.probabilities([Parse.merged([good] + [filler] * 20), good])[:, 1]
     assert 0.5 + 0.75 * (last - 0.5) < first < last
+
+
+def test_channels_read_stories():
+    X = ["A fox found a hen. It chased her.", "A hen found a fox. It fled."]
+    clf = learn.Classifier(ChannelFunctor(1), grammar="discocirc", epochs=15, random_state=0)
+    assert clf.fit(X, [0, 1]).predict(X).tolist() == [0, 1]

@@ -12,6 +12,11 @@ from functorial.saved import saved
 GAIN = 4.0  # so that a signal can be sure of its class while it is small, and still adds up
 
 
+def contrasts(chances: Tensor) -> Tensor:
+    """How far each outcome is from even chances, on a scale that a network learns from."""
+    return GAIN / 2 * (chances * chances.shape[1] - 1)
+
+
 @saved("Observable")
 class Observable(Configurable):
     """Each output is the mean of a learnt score for each outcome of a measurement.

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from functorial.core import Meanings, Tokens, noise
 from functorial.core.settings import Configurable
 from functorial.learn.heads.logarithms import log_features
+from functorial.learn.heads.observable import contrasts
 from functorial.phrase.reading import Reader
 from functorial.saved import saved
 
@@ -59,6 +60,8 @@ class Comparison(Configurable):
         """The vector by which a text is compared."""
         if self.reader is not None:
             return self.reader(meanings)
+        if meanings.chances is not None:
+            return contrasts(meanings.chances)
         return meanings.features if meanings.log_weights is None else log_features(meanings)
 
     def forward(self, first: Meanings, *others: Meanings) -> Tensor:
