@@ -7,8 +7,6 @@ Each command prints one JSON line for each seed, and `table` sums up a file of t
 """
 
 import argparse
-import csv
-import gzip
 import json
 from collections import defaultdict
 from collections.abc import Callable
@@ -19,10 +17,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from baselines import BIGRAMS
-from common import labelled, spread, table
-from scipy import sparse
+from common import labelled, spread
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
 
 from functorial import Grammar, NeuralFunctor, datasets, learn
 from functorial.phrase import Encoder
@@ -41,44 +39,26 @@ TEST_ADJECTIVES = (
 
 class DataSet(NamedTuple):
     read: Callable[[Path, str], Rows]
-    splits: tuple[str, str | None, str] = "train", "dev", "test"
-    scores: bool = False
-    """Whether its targets are numbers, judged by Pearson's correlation."""
+    has_dev: bool = True
     spans: str | None = None
 
 
-def bundled(name: str, **options: str) -> Callable[[Path, str], Rows]:
-    return lambda data, split: tuple(datasets.load(name, split, data, **options))
+def bundled(name: str) -> Callable[[Path, str], Rows]:
+    return lambda data, split: tuple(datasets.load(name, split, data))
 
 
 def texts(name: str) -> Callable[[Path, str], Rows]:
     return lambda data, split: labelled(data / name / f"{split}.tsv")
 
 
-def stsb(data: Path, split: str) -> Rows:
-    rows = table(data / "stsb" / f"{split}.tsv")
-    return [(row["first"], row["second"]) for row in rows], [float(row["score"]) for row in rows]
-
-
-def paws(data: Path, split: str) -> Rows:
-    with gzip.open(data / "paws" / f"{split}.tsv.gz", "rt", encoding="utf-8") as file:
-        rows = list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
-    return [(row["first"], row["second"]) for row in rows], [row["label"] for row in rows]
-
-
-NO_DEV = "train", None, "test"
 SETS = {
-    "mr": DataSet(bundled("mr"), NO_DEV),
+    "mr": DataSet(bundled("mr"), has_dev=False),
     "sst2": DataSet(bundled("sst2")),
     "sst2-phrases": DataSet(bundled("sst2"), spans="sst2"),
     "sst5-phrases": DataSet(bundled("sst5"), spans="sst5"),
-    "trec": DataSet(texts("trec"), NO_DEV),
-    "banking77": DataSet(texts("banking77"), NO_DEV),
+    "trec": DataSet(texts("trec"), has_dev=False),
+    "banking77": DataSet(texts("banking77"), has_dev=False),
     "offenseval": DataSet(bundled("offenseval")),
-    "sick-entailment": DataSet(bundled("sick", label="entailment")),
-    "sick-relatedness": DataSet(bundled("sick"), scores=True),
-    "stsb": DataSet(stsb, scores=True),
-    "paws": DataSet(paws, ("dev", None, "test")),
 }
 
 
@@ -96,33 +76,18 @@ MODELS = [*GRAMMARS, "e5", "tfidf"]
 
 def split_of(data: Path, own: DataSet, dev: bool) -> tuple[Rows, Rows]:
     """The rows to train on and to score. Where a set has no dev file, it is every fifth row."""
-    train_name, dev_name, test_name = own.splits
-    train = own.read(data, train_name)
-    if not dev or dev_name:
-        return train, own.read(data, dev_name if dev and dev_name else test_name)
+    train = own.read(data, "train")
+    if not dev or own.has_dev:
+        return train, own.read(data, "dev" if dev else "test")
     X, y = ([item for i, item in enumerate(column) if i % 5] for column in train)
     return (X, y), (train[0][::5], train[1][::5])
 
 
-def agreement(predicted: np.ndarray, truth: list[Any], scores: bool) -> float:
-    return float(np.corrcoef(predicted, truth)[0, 1] if scores else np.mean(predicted == truth))
-
-
-def tfidf(train: Rows, test: Rows, scores: bool) -> float:
-    """Words and pairs of words; for two texts, their product, their difference and their cosine."""
-    paired = not isinstance(train[0][0], str)
-    vectors = TfidfVectorizer(**BIGRAMS, sublinear_tf=True)
-    vectors.fit([text for row in train[0] for text in row] if paired else train[0])
-
-    def features(rows: list[Any]) -> sparse.spmatrix:
-        if not paired:
-            return vectors.transform(rows)
-        a, b = map(vectors.transform, zip(*rows, strict=True))
-        return sparse.hstack([a.multiply(b), abs(a - b), a.multiply(b).sum(axis=1)]).tocsr()
-
-    model = Ridge() if scores else LogisticRegression(C=10, max_iter=300)
-    model.fit(features(train[0]), train[1])
-    return agreement(model.predict(features(test[0])), test[1], scores)
+def tfidf(train: Rows, test: Rows) -> float:
+    """Logistic regression on words and pairs of words, for any number of classes."""
+    features = TfidfVectorizer(**BIGRAMS, sublinear_tf=True)
+    model = make_pipeline(features, LogisticRegression(C=10, max_iter=300))
+    return model.fit(*train).score(*test)
 
 
 def negation(model: learn.Classifier, praise: str, blame: str) -> dict[str, float]:
@@ -147,19 +112,18 @@ def run(arguments: argparse.Namespace) -> None:
     train, test = split_of(arguments.data, own, arguments.dev)
     record = {"set": arguments.set + " (dev)" * arguments.dev, "model": name}
     if name == "tfidf":
-        print(json.dumps(record | {"score": tfidf(train, test, own.scores)}))
+        print(json.dumps(record | {"score": tfidf(train, test)}))
         return
     extra = {"spans": datasets.spans(own.spans, "train", arguments.data)} if own.spans else {}
     meanings = Encoder("intfloat/e5-small-v2", prefix="query: ") if name == "e5" else None
     for seed in arguments.seeds:
-        task = learn.Regressor if own.scores else learn.Classifier
-        grammar = GRAMMARS.get(name, "english")
-        model = task(NeuralFunctor(meanings=meanings), grammar=grammar, random_state=seed)
+        functor, grammar = NeuralFunctor(meanings=meanings), GRAMMARS.get(name, "english")
+        model = learn.Classifier(functor, grammar=grammar, random_state=seed)
         model.set_params(validation_fraction=0)  # every row trains, as for TF-IDF
         start = perf_counter()
         model.fit(*train, **extra)
         found = {"seed": seed, "seconds": round(perf_counter() - start, 1)}
-        score = agreement(model.predict(test[0]), test[1], own.scores)
+        score = model.score(*test)
         print(json.dumps(record | found | {"score": score}), flush=True)
         if arguments.set in ("sst2", "sst2-phrases"):
             adjectives = DEV_ADJECTIVES if arguments.dev else TEST_ADJECTIVES

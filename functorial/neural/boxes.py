@@ -145,7 +145,7 @@ def _checked(function: Map, box: Box, inputs: Tensor) -> Tensor:
         result = function(*inputs.unbind(dim=1))
     except (RuntimeError, TypeError) as error:
         raise FunctorialError(f"the map of {box} must take {expected}: {error}") from error
-    outputs = list(result) if isinstance(result, tuple | list) else [result]
+    outputs = list(result) if isinstance(result, Sequence) else [result]
     shapes = [tuple(getattr(output, "shape", ())) for output in outputs]
     if shapes != [shape] * len(box.cod.atoms):
         raise FunctorialError(f"the map of {box} must take {expected}, but gave {brief(shapes)}")

@@ -131,7 +131,7 @@ def _band(gate: int, gates: int, dim: int) -> tuple[int, int, int]:
 
 
 @partial(_fast, inline="always")
-def _dot(x: Floats, y: Floats) -> float:
+def _dot(x: Floats, y: Floats) -> np.floating:
     total = x.dtype.type(0)
     for i in range(len(x)):
         total += x[i] * y[i]

@@ -53,12 +53,12 @@ class NeuralMeanings(Meanings):
 class EditedMeanings(Meanings):
     """Features that were found without the tokens, which are read only if a head asks."""
 
-    def __init__(self, features: Tensor, read_tokens: Callable[[], Tokens]) -> None:
+    def __init__(self, features: Tensor, read_tokens: Callable[[], Tokens | None]) -> None:
         super().__init__(features)
         self._read_tokens = read_tokens
 
     @cached_property
-    def tokens(self) -> Tokens:  # type: ignore[override]
+    def tokens(self) -> Tokens | None:  # type: ignore[override]
         return self._read_tokens()
 
 

@@ -40,9 +40,14 @@ def above(tree: Graph, count: int, rows: Ints, words: Ints, word: str) -> tuple[
     keys = np.concatenate([changed, kept, results])  # in the order of the new graph's wires
     order = keys.argsort()
     reads, outputs = (order[keys.searchsorted(own, sorter=order)] for own in (reads, outputs))
-    counts = [np.bincount(own // wires, minlength=count) for own in (changed, kept)]
-    one = np.ones(count, np.int64)
     graph = Graph(
-        [word] * len(changed), tree.boxes, tree.labels[nodes], reads, outputs, *counts, one
+        words=[word] * len(changed),
+        boxes=tree.boxes,
+        labels=tree.labels[nodes],
+        reads=reads,
+        outputs=outputs,
+        word_counts=np.bincount(changed // wires, minlength=count),
+        input_counts=np.bincount(kept // wires, minlength=count),
+        output_counts=np.ones(count, np.int64),
     )
     return graph, kept % wires

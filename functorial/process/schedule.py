@@ -76,8 +76,10 @@ class Schedule:
         writes = np.split(self.writes, fan_out.cumsum()[self.bounds[1:] - 1])
         levels = []
         for i, (start, stop) in enumerate(pairwise(self.bounds.tolist())):
-            own = (array[start:stop] for array in (nodes, labels, fan_in, fan_out))
-            levels.append(Level(graph.boxes[labels[start]], *own, reads[i], writes[i]))
+            box, own = graph.boxes[labels[start]], slice(start, stop)
+            levels.append(
+                Level(box, nodes[own], labels[own], fan_in[own], fan_out[own], reads[i], writes[i])
+            )
         return levels
 
     def upward(self, leaves: Tensor, apply: Upward) -> States:

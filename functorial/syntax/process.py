@@ -24,7 +24,7 @@ from functorial.syntax.parse import Analysis, Parse
 from functorial.syntax.types import UNIT, Type
 from functorial.syntax.wiring import Wiring
 
-Ints = NDArray[np.int64]
+Ints = NDArray[np.integer]
 WIRE = Type("w")
 ROOT = -1
 EMPTY = Box("", WIRE, UNIT, "spider")

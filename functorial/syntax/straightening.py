@@ -111,9 +111,9 @@ class _Straightening:
                 self.arriving[leg] if leg in self.arriving else self.leaving[legs.partners[leg]]
                 for leg in legs.inputs(box)
             ]
-            outputs = legs.outputs(box)
-            retyped = parse.boxes[box]._replace(dom=_wires(len(inputs)), cod=_wires(len(outputs)))
-            self.leaving.update(zip(outputs, self.wiring.add(retyped, inputs), strict=True))
+            below = legs.outputs(box)
+            retyped = parse.boxes[box]._replace(dom=_wires(len(inputs)), cod=_wires(len(below)))
+            self.leaving.update(zip(below, self.wiring.add(retyped, inputs), strict=True))
         outputs = [self.leaving[leg] for leg in parse.outputs]
         dom, cod = _wires(len(self.inputs)), _wires(len(outputs))
         analysis = Analysis(language=parse.language) if parse.analysis.parts else parse.analysis
