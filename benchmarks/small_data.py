@@ -90,6 +90,7 @@ def curve(data: Path) -> None:
 
 def skewed(data: Path) -> None:
     compare(data, MODELS, 50, 950)
+    compare(data, MODELS, 170, 3230)
 
 
 def encoder(data: Path) -> None:

@@ -52,6 +52,8 @@ class Hints:
     texts: Recipe = Recipe()
     """For a target for each text, as in classification."""
     few_texts: Recipe = TOY
+    pairs: Recipe | None = None
+    """For rows of several texts, if those need another recipe than ``texts``."""
     holes: Recipe = Recipe()
     """For missing words."""
     few_holes: Recipe = TOY

@@ -132,7 +132,9 @@ class Task(Estimator):
 
     def _recipe(self, corpus: Corpus) -> Recipe:
         hints = self.functor_.hints
-        return hints.few_texts if corpus.rows < TOY_ROWS else hints.texts
+        if corpus.rows < TOY_ROWS:
+            return hints.few_texts
+        return hints.pairs if hints.pairs and len(corpus.first[0].parses) > 1 else hints.texts
 
     # The steps of a fit.
 

@@ -68,6 +68,7 @@ class NeuralFunctor(Functor):
     hints = Hints(
         texts=TEXTS,
         few_texts=replace(TEXTS, least_steps=150, dropout=0.0, noise=0.0, warm_up=10),
+        pairs=replace(TEXTS, batch_size=32, dropout=0.0, noise=0.0),  # a dropped word is a change
         holes=Recipe(epochs=10, batch_size=32, dropout=0.1),
         few_holes=Recipe(least_rate=0.01),
         wires=True,

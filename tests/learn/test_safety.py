@@ -9,12 +9,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from sklearn.linear_model import Ridge
 from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.model_selection import GridSearchCV
 
 from functorial import CircuitFunctor, FunctorialError, Grammar, PhraseFunctor, TensorFunctor, learn
 from functorial.core import Embedding
+from functorial.learn.heads.probe import PENALTY
 from functorial.learn.training.splitting import folds, hold_out
+from functorial.phrase import Encoder
 from functorial.quantum import Hardware
 from functorial.syntax import BagOfWords
 
@@ -267,3 +270,16 @@ def test_patience_is_used_where_nothing_is_held_out():
     with pytest.warns(UserWarning, match="undone"):
         clf = learn.Classifier(TensorFunctor(OB), patience=2, **still).fit(X[:1] * 2, [0, 1])
     assert len(clf.history_) == 3
+
+
+def test_the_probe_is_ridge_regression_on_an_encoder_s_mean_state(encoder_folder):
+    texts, y = ["a fine film", "fine films", "a dull film", "dull"], [1, 1, 0, 0]
+    encoder, grammar = Encoder(encoder_folder), BagOfWords()
+    clf = learn.Classifier(PhraseFunctor(meanings=encoder), grammar=grammar, probe=True, epochs=0)
+    states = np.array(
+        [own.mean(dim=0).double().numpy() for own in encoder(grammar.parse_all(texts))]
+    )
+    ridge = Ridge(alpha=PENALTY * states.var(axis=0).sum()).fit(states, y)
+    np.testing.assert_allclose(
+        clf.fit(texts, y).calibration_.probe.weights[:, 1], ridge.coef_, atol=1e-4
+    )

@@ -30,7 +30,8 @@ Floats = NDArray[np.floating]
 class Contextual(Protocol):
     """A pretrained model within a functor, such as an `Encoder`."""
 
-    fine_tune: bool
+    tuned: object | None
+    """Its own copy of the model, if that trains."""
 
     def __call__(self, parses: Sequence[Parse]) -> list[Tensor]:
         """For each parse, [tokens, width]."""
@@ -61,10 +62,12 @@ class Probe:
 
 @torch.no_grad()
 def mean_vectors(functor: Functor, parses: Sequence[Parse]) -> Floats | None:
-    """[parses, width], from a frozen encoder in the functor, or else its word vectors, or None."""
+    """[parses, width], from the functor's encoder or else its word vectors; None if not frozen."""
     modules = list(functor.modules())
     for module in modules:
-        if isinstance(module, Contextual) and not module.fine_tune:
+        if isinstance(module, Contextual):
+            if module.tuned is not None:
+                return None
             means = [states.sum(dim=0) / max(1, len(states)) for states in module(parses)]
             return torch.stack(means).cpu().double().numpy()
     for module in modules:

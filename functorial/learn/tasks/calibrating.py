@@ -23,7 +23,7 @@ from functorial.syntax import Parse
 
 FOLDS = 3
 LEAST_CROSS_VALIDATED = 8  # rows
-ENOUGH_ROWS = 2000  # for a network to do without the help of linear models
+ENOUGH_ROWS = 1000  # outside the commonest class, for a network to need no linear model's help
 LONG_ROW = 100  # boxes; one label says little about each word of such a text
 
 
@@ -59,7 +59,8 @@ class Calibrating(Task):
                 bayes = NaiveBayes.fit(_first_texts(own), self._shares(own), earlier.bayes)
                 self.calibration_ = replace(earlier, bayes=bayes)
             return
-        helped = len(own) < ENOUGH_ROWS or Corpus(own).mean_size > LONG_ROW
+        _, sizes = np.unique([example.target for example in own], axis=0, return_counts=True)
+        helped = len(own) - sizes.max() < ENOUGH_ROWS or Corpus(own).mean_size > LONG_ROW
         trials = [(self, training, held_out)] if held_out else self._trials(training, run)
         scores, shares = [], []
         for model, seen, unseen in trials:
@@ -104,12 +105,17 @@ class Calibrating(Task):
         bayes = probe = None
         if self.bayes or (self.bayes is None and helped and self.functor is None):
             bayes = NaiveBayes.fit(parses, shares)
-        if self.probe or (self.probe is None and helped and self.functor_.hints.probe):
+        untrained = self.functor is None or not self.functor.vocabulary
+        if self.probe or (
+            self.probe is None and helped and untrained and self.functor_.hints.probe
+        ):
             vectors = mean_vectors(self.functor_, parses)
             if vectors is not None:
                 probe = Probe.fit(vectors, shares)
             elif self.probe:
-                raise FunctorialError("probe=True needs a functor with pretrained vectors")
+                raise FunctorialError(
+                    "probe=True needs a functor with pretrained vectors that stay fixed"
+                )
         return Calibration.plain_sum(log_shares(shares), bayes, probe)
 
     def _shares(self, examples: Examples, copies: Sequence[int] | int = 1) -> Floats:

@@ -39,7 +39,8 @@ class Classifier(ClassifierMixin, Calibrating):
     Args:
         class_weight: A weight for each label, or "balanced".
         bayes: Whether to add the scores of naive Bayes on words and pairs of words.
-            By default where no functor is given, for under 2,000 rows or long texts.
+            By default where no functor is given, for long texts or where under 1,000 rows are
+            outside the commonest class.
         probe: Whether to add those of a linear map of the functor's mean pretrained vector.
             By default for the same data, with a functor that is a network on such vectors.
 
