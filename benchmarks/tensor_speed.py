@@ -12,7 +12,7 @@ from common import main, peak_gigabytes, report, throughput, to_lambeq, treebank
 from functorial import Parse, TensorFunctor, learn
 
 OB = {"n": 4, "s": 2}
-PEER_SENTENCES = 256  # lambeq is too slow for the whole file
+PEER_SENTENCES = 64  # lambeq is too slow for the whole file
 
 
 def large_corpus(data: Path) -> None:

@@ -69,11 +69,11 @@ class PhraseFunctor(Functor):
 
     hints = Hints(
         texts=Recipe(noise=0.12),
-        holes=Recipe(rate=0.003),
+        holes=Recipe(rate=0.01, batch_size=512),  # a row is one hole, so about 64 texts' worth
         sequences=True,
         probe=True,
         masks_holes=True,
-        sampled_candidates=128,  # a step of masks has far fewer holes
+        sampled_candidates=128,
     )
 
     def __init__(

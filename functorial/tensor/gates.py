@@ -16,7 +16,7 @@ from torch import Tensor, nn
 
 from functorial.core import ragged
 from functorial.core.plan import Ints
-from functorial.core.table import MISSING, Table
+from functorial.core.table import Table
 
 MAX_GATED = 4096  # entries in a tensor
 WIDEST_OPENING = 2.0
@@ -24,15 +24,16 @@ Shape = tuple[int, ...]
 
 
 class _Patterns(NamedTuple):
-    """For each entry of a tensor off its copy tensor's diagonal."""
+    """The gates of a tensor: one for each set of axes that may disagree with the rest."""
 
     positions: Ints
+    """[entries]: those off the copy tensor's diagonal."""
     gates: Ints
-    """The number of its gate: one for each set of axes that disagree."""
+    """[entries]: the gate of each."""
     disagreeing: np.ndarray
-    """How many axes those are."""
+    """[gates]: how many axes it opens."""
     shares: np.ndarray
-    """The part of the gate's weight that it gets."""
+    """[gates]: the part of its weight that each of its entries gets."""
 
 
 @lru_cache(maxsize=1024)
@@ -51,9 +52,12 @@ def patterns(shape: Shape) -> _Patterns:
     codes = differs @ (2 ** len(shape) + 2 ** np.arange(len(shape)))
     nearest = differs[np.arange(len(entries)), codes.argmin(axis=1)]
     positions = np.flatnonzero(nearest.any(axis=1))
-    _, gates = np.unique(codes.min(axis=1)[positions], return_inverse=True)
-    others = np.where(nearest[positions], sizes - 1, 1).prod(axis=1)
-    return _Patterns(positions, gates, nearest[positions].sum(axis=1), 1 / others)
+    code = codes.min(axis=1)[positions]
+    _, examples, gates = np.unique(code, return_index=True, return_inverse=True)
+    opened = nearest[positions[examples]]  # [gates, axes]
+    return _Patterns(
+        positions, gates, opened.sum(axis=1), 1 / np.where(opened, sizes - 1, 1).prod(1)
+    )
 
 
 class Gates(nn.Module):
@@ -67,7 +71,7 @@ class Gates(nn.Module):
 
     def grow(self, shapes: list[Shape]) -> list[int]:
         """Add the gates of tensors of these shapes, and return the first row of each."""
-        counts = np.array([patterns(shape).gates.max(initial=-1) + 1 for shape in shapes], np.int64)
+        counts = np.array([len(patterns(shape).shares) for shape in shapes], np.int64)
         first = self.table.append(torch.zeros(counts.sum() if self.leak else 0, 1))
         return (first + ragged.starts(counts)).tolist()
 
@@ -76,11 +80,13 @@ class Gates(nn.Module):
         if not self.leak:
             return flat
         each = [patterns(shape) for shape in shapes]
-        counts = [len(own.positions) for own in each]
         positions, gates, disagreeing, shares = map(np.concatenate, zip(*each, strict=True))
-        firsts = firsts.repeat(counts)
-        learnt = self.table(np.where(firsts == MISSING, MISSING, firsts + gates))[:, 0]
+        entries, counts = np.array([(len(own.positions), len(own.shares)) for own in each]).T
         start = flat.new_tensor(self.leak**disagreeing / WIDEST_OPENING).logit()
-        weights = flat.new_tensor(WIDEST_OPENING * shares) * (start + learnt).sigmoid()
-        places = torch.as_tensor(starts.repeat(counts) + positions, device=flat.device)
-        return flat.index_add(0, places, weights)
+        opening = (start + self.table.spans(firsts, counts)[:, 0]).sigmoid()
+        weights = flat.new_tensor(WIDEST_OPENING * shares) * opening
+        places, sources = (
+            torch.as_tensor(own + offsets.repeat(entries), device=flat.device)
+            for own, offsets in [(positions, starts), (gates, ragged.starts(counts))]
+        )
+        return flat.index_add(0, places, weights.index_select(0, sources))
