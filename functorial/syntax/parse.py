@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from itertools import accumulate, chain
 from operator import index
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar
 
 from functorial.errors import FunctorialError, brief
 from functorial.syntax.analysis import UNANALYSED, Analysis, composed, language_of
@@ -92,7 +92,7 @@ class Parse:
         dom: Type,
         cod: Type,
         analysis: Analysis = UNANALYSED,
-    ) -> Parse:
+    ) -> Self:
         """A parse from its fields, for code whose wiring is right by construction."""
         self, put = object.__new__(cls), object.__setattr__
         put(self, "boxes", boxes)

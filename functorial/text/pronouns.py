@@ -42,7 +42,7 @@ class Candidate(NamedTuple):
     """The entity's first mention."""
     pronoun: str | None
     """The pronoun that the entity has had so far."""
-    count: int
+    mentions: int
     """How often it has been mentioned."""
 
 
@@ -117,7 +117,6 @@ def _place(pronoun: Occurrence, candidate: Candidate, rank: int) -> Features:
         f"distance, {where}": math.log1p(abs(pronoun.position - other.position)),
         f"depth, {where}": math.log1p(depth),
         f"same relation, for {own}": relation == own,
-        "mentions": math.log(candidate.count),
         "conjunct": len(candidate.entities) == 1 and sentence.relation(head) == "conj",
     }
     if not back:
@@ -132,6 +131,7 @@ def _place(pronoun: Occurrence, candidate: Candidate, rank: int) -> Features:
 
 
 def _nature(pronoun: Occurrence, candidate: Candidate) -> Features:
+    """What the training data shows of "he" and "she" alone."""
     word, first = pronoun.mention.noun, candidate.introduction
     if word not in ("he", "she"):
         return {}
@@ -140,6 +140,7 @@ def _nature(pronoun: Occurrence, candidate: Candidate) -> Features:
     return {
         f"introduced as {first.form}": 1.0,
         f"mentioned as {other.mention.form}": 1.0,
+        "mentions": math.log(candidate.mentions),
         "had this pronoun": candidate.pronoun is not None,
         "gender": gender,
         "other gender": min(gender + 0.25, 0.0),

@@ -181,8 +181,8 @@ def told(sentences: Sequence[Sentence], language: str | None, clusters: Clusters
     entities = [_entity(named[number]) for number in range(len(named))]
     acts = [_act(sentence, tuple(own)) for sentence, own in zip(sentences, links, strict=True)]
     if not acts or not all(links):
-        scene = {"wires": (len(entities),), "roles": (boxes.SCENE,)}
-        acts = [act if act.wires else act._replace(**scene) for act in acts]
+        wires, roles = (len(entities),), (boxes.SCENE,)
+        acts = [act if act.wires else act._replace(wires=wires, roles=roles) for act in acts]
         entities.append(Entity(boxes.SCENE, boxes.entity_box(boxes.SCENE)))
     return _circuit(Discourse(acts, entities, language))
 

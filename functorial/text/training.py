@@ -123,7 +123,7 @@ def _likeliest(table: Floats, choices: Sequence[tuple[slice, NDArray[np.bool_]]]
             whole, part = np.logaddexp.reduce(own), np.logaddexp.reduce(own_right)
             loss += whole - part
             slopes[rows] = np.exp(own - whole) - np.exp(own_right - part)
-        return loss, slopes @ table + 2 * PRIOR * weights
+        return float(loss), slopes @ table + 2 * PRIOR * weights
 
     return minimize(
         loss_and_gradient, np.zeros(table.shape[1]), jac=True, method="L-BFGS-B", tol=1e-5

@@ -41,6 +41,11 @@ def test_mentions_join_their_entities_wires(text, expected):
     assert mentions(text) == expected
 
 
+def test_they_means_the_latest_group_however_often_others_were_mentioned():
+    text = "Mary and John ran. Then they fell. " * 40 + "Sandra and Bob ran. Then they fell."
+    assert GRAMMAR.parse(text).analysis.acts[-1].wires == (2, 3)
+
+
 def roles(story):
     return [(box.name, box.signature) for box in story.boxes if box.dom.startswith("w e")]
 
