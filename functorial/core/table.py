@@ -55,7 +55,7 @@ class Table(nn.Module):
 
     def forward(self, rows: Ints) -> Tensor:
         """These rows, and zeros for the `MISSING` ones."""
-        result, first = self._like.new_zeros(len(rows), self.width), 0
+        result, first = self._like.new_zeros(()).expand(len(rows), self.width), 0
         for block in self.parameters(recurse=False):
             places = np.flatnonzero((first <= rows) & (rows < first + len(block)))
             if len(places):
@@ -67,7 +67,7 @@ class Table(nn.Module):
                     return found
                 result = result.index_copy(0, self._index(places), found)
             first += len(block)
-        return result
+        return result.contiguous()
 
     def spans(self, firsts: Ints, counts: Ints) -> Tensor:
         """``counts`` rows from each of ``firsts``, end to end; zeros for a missing first."""

@@ -154,11 +154,12 @@ class EncodingMatrices(Arrows):
 
         counts, diagonals, untrained = counts[places], diagonals[places], firsts[places] == MISSING
         copies = self._index(ragged.ranges(rows[places], counts))
-        flat = shared.view(-1, CHUNK).index_select(0, copies) + self.own.spans(own, counts)
+        of_types = shared.view(-1, CHUNK).index_select(0, copies)
+        flat = of_types.flatten() + self.own.spans(own, counts).flatten()
         starts = CHUNK * ragged.starts(counts)
         along = (self.words(words) + self._index(untrained[:, None])) * self._index(diagonals >= 0)
         on_diagonal = self._index(starts[:, None] + np.maximum(diagonals, 0))
-        return flat.flatten().index_add(0, on_diagonal.flatten(), along.flatten()), starts
+        return flat.index_add_(0, on_diagonal.flatten(), along.flatten()), starts
 
     def _index(self, array: np.ndarray) -> Tensor:
         return torch.as_tensor(array, device=self._like.device)
