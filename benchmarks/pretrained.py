@@ -29,7 +29,7 @@ HOLES = 2000
 WORD = re.compile(r"(?<![\w'’-])[A-Za-z]+(?![\w'’-])")
 TOKEN = re.compile(r"\w+|[^\w\s]")
 CORPUS = "tatoeba", "wikipedia-1", "wikipedia-2", "wikipedia-3", "oanc", "wikinews"
-BLIMP_DEV = 25  # the first pairs of each paradigm, on which settings were chosen
+BLIMP_DEV = 25  # the first pairs of each paradigm are kept for choosing settings
 FIRST_HOLE = """
 import resource
 from functorial import learn
@@ -75,7 +75,7 @@ def report_holes(data: Path, model: str, predict: Callable[[list[Hole]], Sequenc
         right = [
             word.lower() == hole.word.lower() for word, hole in zip(predict(own), own, strict=True)
         ]
-        report(f"{name}, top-1 from the masked text: {model}", f"{100 * np.mean(right):.1f}")
+        report(f"{name}, top-1: {model}", f"{100 * np.mean(right):.1f}")
 
 
 def filling(model: learn.MissingWord) -> Callable[[list[Hole]], Sequence[str]]:
@@ -204,6 +204,7 @@ def speed(data: Path) -> None:
 
 
 def start(data: Path) -> None:
+    """This comes first, since a child process inherits its parent's peak of memory."""
     began = perf_counter()
     done = subprocess.run([sys.executable, "-c", FIRST_HOLE], capture_output=True, check=True)
     megabytes = int(done.stdout) / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
@@ -254,4 +255,4 @@ def continuing(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(__doc__, neural, tensors, counts, distilbert, speed, start, vectors, continuing)
+    main(__doc__, start, neural, tensors, counts, distilbert, speed, vectors, continuing)
