@@ -21,7 +21,7 @@ tiny = Grammar(
 
 @pytest.mark.parametrize(
     ("ansatz", "optimiser"),
-    [("ising", "adam"), ("iqp", "adam"), ("sim15", "adam"), ("ising", "spsa")],
+    [("ising", "adam"), ("ghz", "adam"), ("iqp", "adam"), ("sim15", "adam"), ("ising", "spsa")],
 )
 def test_topics_are_learnt(ansatz, optimiser):
     Q = CircuitFunctor({"n": 1, "s": 1}, ansatz=ansatz)
