@@ -117,7 +117,8 @@ def run(arguments: argparse.Namespace) -> None:
     extra = {"spans": datasets.spans(own.spans, "train", arguments.data)} if own.spans else {}
     meanings = Encoder("intfloat/e5-small-v2", prefix="query: ") if name == "e5" else None
     for seed in arguments.seeds:
-        functor, grammar = NeuralFunctor(meanings=meanings), GRAMMARS.get(name, "english")
+        functor = NeuralFunctor(meanings=meanings, update=own.spans is not None)
+        grammar = GRAMMARS.get(name, "english")
         model = learn.Classifier(functor, grammar=grammar, random_state=seed)
         model.set_params(validation_fraction=0)  # every row trains, as for TF-IDF
         start = perf_counter()

@@ -1,7 +1,7 @@
 """Classification."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +11,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 from torch import Tensor, nn
 
+from functorial.core import Recipe
 from functorial.errors import FunctorialError, listing, map_rows
 from functorial.learn.examples import Example, Readings, Row, readings_of
 from functorial.learn.explanation import Explanation, log_odds
@@ -21,7 +22,14 @@ from functorial.learn.tables import Table, Text, as_targets, as_weights, column_
 from functorial.learn.task import Examples, weighted_sum
 from functorial.learn.tasks.calibrating import Calibrating
 from functorial.learn.tasks.labels import ClassWeight, SeveralLabels, Target, labelling
-from functorial.learn.tasks.spans import PhraseScores, Span, loss_with_spans, with_spans
+from functorial.learn.tasks.spans import (
+    DROPOUT_SHARE,
+    PhraseScores,
+    Span,
+    loss_with_spans,
+    with_spans,
+)
+from functorial.learn.training.corpus import Corpus
 from functorial.phrase.reading import Attention, Reader
 from functorial.saved import saved
 
@@ -202,6 +210,12 @@ class Classifier(ClassifierMixin, Calibrating):
         readings = Readings.of(map(readings_of, rows))
         scores = self.labels_.choices(super()._outputs(readings.items))
         return readings.total(scores.log_softmax(dim=-1))
+
+    def _recipe(self, corpus: Corpus) -> Recipe:
+        recipe = super()._recipe(corpus)
+        if corpus.first[0].spans is None:
+            return recipe
+        return replace(recipe, dropout=DROPOUT_SHARE * recipe.dropout)
 
     def _batch_loss(self, batch: Examples) -> Tensor:
         if batch[0].spans is None:

@@ -25,6 +25,9 @@ from functorial.syntax.process import has_dependencies
 Span = tuple[int, int, object]
 """A phrase and its label. It is ``text.split()[start:stop]`` or, of a parse, those tokens."""
 
+PHRASE_WEIGHT = 0.5  # of each phrase's label, beside that of its text
+DROPOUT_SHARE = 0.5  # of the usual dropout: so many more labels leave less to overfit
+
 
 @runtime_checkable
 class HasSpans(Protocol):
@@ -122,10 +125,7 @@ def loss_with_spans(
     head: nn.Module,
     loss: Callable[[Tensor, Tensor], Tensor],
 ) -> Tensor:
-    """The summed loss of some texts and of their labelled phrases, from one reading of each.
-
-    Each phrase weighs as much as its text.
-    """
+    """The summed loss of some texts and of their labelled phrases, from one reading of each."""
     meanings = functor.read([example.parses[0] for example in batch])
     own = [example.spans for example in batch if example.spans is not None]
     rows = np.arange(len(batch)).repeat([len(spans) for spans in own])
@@ -135,7 +135,7 @@ def loss_with_spans(
     targets = np.concatenate([[example.target for example in batch], labels])
     weights = np.array([example.weight for example in batch])
     losses = loss(scores, torch.as_tensor(targets, device=scores.device)).flatten()
-    return losses @ losses.new_tensor(np.concatenate([weights, weights[rows]]))
+    return losses @ losses.new_tensor(np.concatenate([weights, PHRASE_WEIGHT * weights[rows]]))
 
 
 def _scores(meanings: Meanings, spans: Ints, head: nn.Module) -> Tensor:
