@@ -24,6 +24,7 @@ PUBLIC = {
     "functorial.tensor": "EncodingNetwork Positive DensityFunctor Semiring",
     "functorial.quantum": "Hardware Noise QuantumSelfAttention",
     "functorial.quantum.circuit": "Circuit Report",
+    "functorial.neural": "NeuralFiller",
     "functorial.phrase": "Encoder",
     "functorial.core": "Functor Meanings Tokens Fills Hints Recipe Embedding NetworkFunctor Arrows "
     "Network",
