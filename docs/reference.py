@@ -40,7 +40,8 @@ TORCH_HOOKS = "get_extra_state", "set_extra_state"
 def signature(function: Any) -> str:
     parameters = inspect.signature(function).parameters.values()
     bare = [p.replace(annotation=p.empty) for p in parameters if p.name != "self"]
-    text = re.sub(r"<\w+ (\w+)[^>]*>", r"\1", str(inspect.Signature(bare)))
+    text = re.sub(r"<function \S*<lambda>[^>]*>", "...", str(inspect.Signature(bare)))
+    text = re.sub(r"<\w+ (\w+)[^>]*>", r"\1", text)
     return re.sub(r"Recipe\([^)]*\)", "Recipe(...)", text)
 
 
