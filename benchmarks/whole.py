@@ -31,7 +31,7 @@ NOUNS = [f"{a}{b}s" for a in "bdfgklmnpt" for b in ("ird", "oat", "ole", "ish", 
 ADJECTIVES, VERBS = ["big", "small", "old", "young", "sly"], ["eat", "see", "fear", "chase"]
 TYPES = {"pregroup": ("n", "n n.l", "n.r s n.l"), "ccg": ("NP", "NP/NP", r"(S\NP)/NP")}
 GRAMMARS = "english", *TYPES, "bag-of-words", "word-sequence"
-FUNCTORS = "matrices", "network", "circuits", "phrases"
+FUNCTORS = "neural", "matrices", "network", "circuits", "channels", "phrases"
 TASKS = "Classifier", "MissingWord", "Regressor"
 
 
@@ -63,6 +63,10 @@ def functor_of(name: str) -> Any:
         from functorial.tensor import EncodingNetwork
 
         return functorial.TensorFunctor({"n": 32, "s": 32}, EncodingNetwork())
+    if name == "neural":
+        return functorial.NeuralFunctor()
+    if name == "channels":
+        return functorial.ChannelFunctor()
     if name == "circuits":
         return functorial.CircuitFunctor({"n": 1, "s": 1})
     return (
@@ -78,7 +82,7 @@ def seconds(call: Callable[[], object]) -> float:
     return perf_counter() - start
 
 
-def job(grammar_name: str, functor: str, task: str) -> dict[str, Any]:
+def job(grammar_name: str, functor: str, task: str, largest: str = "100000") -> dict[str, Any]:
     """Warm seconds at each size, for an epoch and for prediction, both with parsing.
 
     Smaller jobs are repeated on new texts, and averaged.
@@ -98,11 +102,12 @@ def job(grammar_name: str, functor: str, task: str) -> dict[str, Any]:
         method = model.score_samples if task == "LanguageModel" else model.predict
         return seconds(partial(method, texts))
 
+    repeats = REPEATS if int(largest) == max(REPEATS) else {1: 5, int(largest): 1}
     fit(1), predict(1)
     result: dict[str, Any] = {"ready": time()}
     for call in fit, predict:
         result[call.__name__] = [
-            fmean(map(call, [size] * times)) for size, times in REPEATS.items()
+            fmean(map(call, [size] * times)) for size, times in repeats.items()
         ]
     return result
 
@@ -142,6 +147,12 @@ def pairings(_: Path) -> None:
             ratios += show(grammar, functor, task)
     report("ten times the input: median and worst cost", f"{median(ratios):.1f}, {max(ratios):.1f}")
     report(f"steps of {len(ratios)} that cost over 12", sum(ratio > 12 for ratio in ratios))
+
+
+def quick(_: Path) -> None:
+    """Every functor on a lexicon's sentences, at 1 and 10,000 texts."""
+    for functor, task in product(FUNCTORS, TASKS[:2]):
+        show("pregroup", functor, task, "10000")
 
 
 def streaming(_: Path) -> None:
@@ -200,4 +211,4 @@ if __name__ == "__main__":
     else:
         with tempfile.TemporaryDirectory() as scratch:
             os.environ["FUNCTORIAL_CACHE"] = CACHE = f"{scratch}/cache"
-            main(__doc__, pairings, command_line, streaming, one_sentence)
+            main(__doc__, quick, pairings, command_line, streaming, one_sentence)
