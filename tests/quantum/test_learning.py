@@ -30,6 +30,15 @@ def test_topics_are_learnt(ansatz, optimiser):
     assert clf.score(*topics.corpus("test")) >= (0.95 if ansatz in ("ising", "ghz") else 0.7)
 
 
+def test_spsa_learns_topics_with_the_ghz_ansatz():
+    Q = CircuitFunctor({"n": 1, "s": 1}, ansatz="ghz")
+    scores = []
+    for seed in range(3):  # about one run in four ends in a poor minimum
+        clf = learn.Classifier(Q, grammar=topics, optimiser="spsa", random_state=seed)
+        scores.append(clf.fit(*topics.corpus()).score(*topics.corpus("test")))
+    assert np.median(scores) >= 0.95
+
+
 @pytest.mark.parametrize(("classes", "qubits"), [(2, 0), (3, 1), (3, 2), (5, 1), (5, 3)])
 def test_any_number_of_classes_and_sentence_qubits(classes, qubits):
     X = [Parse([f"w{i}", "run"], ["n", "n.r s"], [(0, 1)]) for i in range(2 * classes)]
