@@ -95,7 +95,8 @@ def _forward(values: _Arrays, steps: Steps, trace: _Trace) -> None:
                 matrix = steps.matrices[sentence] + i * size + j
                 _add_product(state, matrices[matrix], before[first + j])
             for slot in range(len(state)):
-                scales[first + i, slot] = 1 / np.sqrt(max(1, _dot(state[slot], state[slot])))
+                square = _dot(state[slot], state[slot])
+                scales[first + i, slot] = 1 / np.sqrt(square) if square > 1 else 1
                 for k in range(state.shape[1]):
                     state[slot, k] *= scales[first + i, slot]
         first += size
