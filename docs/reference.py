@@ -15,6 +15,8 @@ PUBLIC = {
     "PhraseFunctor Transformer",
     "functorial.learn": "Classifier Regressor MissingWord LanguageModel QuestionAnswering "
     "DisCoWord SPSA load parse_all ParsedCorpus Task Example",
+    "functorial.learn.explanation": "Explanation",
+    "functorial.learn.tasks.evidence": "Evidence",
     "functorial.learn.settings": "Settings",
     "functorial.learn.estimator": "Estimator",
     "functorial.syntax": "Lexicon Treebank Box Type as_parse Entry read_conllu stream_conllu "
