@@ -67,6 +67,14 @@ def test_spans_count_words_between_spaces_whatever_the_tokens(name):
     assert found == ["itisn't", "(very)good.", "well,"]
 
 
+def test_a_token_may_reach_over_a_space():
+    grammar, text = Grammar.load("balanced-tree"), "It didn 't work"
+    example, labels = Example((grammar.parse(text),), 0, number=0), OneLabel(np.array([0, 1]))
+    [example] = with_spans([example], [text], [[(1, 3, 0), (3, 4, 1)]], grammar, labels)
+    assert example.parses[0].words[2] == "n 't"
+    assert example.spans.tolist() == [[1, 3, 0], [3, 4, 1]]
+
+
 def test_phrases_teach_what_their_texts_do_not_and_not_turns_the_colour(tmp_path):
     model = classifier(epochs=150).fit(iter(TEXTS), LABELS, spans=SPANS)
     assert model.predict(["blick", "dax", *TEXTS]).tolist() == ["good", "bad", "bad", "good"]

@@ -103,9 +103,10 @@ def _token_places(text: Text, parse: Parse, grammar: Grammar) -> Sequence[int]:
     if parse.analysis.offsets is not None:
         starts = [match.start() for match in re.finditer(r"\S+", text)]
         return [*np.searchsorted([start for start, _ in parse.offsets], starts).tolist(), count]
-    if "".join(parse.tokens) == "".join(words):
-        token_starts, starts = (_starts(own) for own in (parse.tokens, words))
-        return np.searchsorted(token_starts, starts).tolist()
+    tokens = ["".join(token.casefold().split()) for token in parse.tokens]  # some hold a space
+    folded = [word.casefold() for word in words]
+    if "".join(tokens) == "".join(folded):
+        return np.searchsorted(_starts(tokens), _starts(folded)).tolist()
     places = _starts([grammar.tokenise(word) for word in words])
     if places[-1] != count:
         raise FunctorialError(
