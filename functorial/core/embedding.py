@@ -98,7 +98,9 @@ class Embedding(nn.Module):
 
     def address(self, word: str) -> int:
         """A number for a word, which holds until the next `forget`."""
-        if self.vectors is None or not word:
+        if not word:  # a blank says nothing
+            return MISSING
+        if self.vectors is None:
             return self._rows.get(word.lower(), MISSING)
         return self._met.number(word.lower())
 

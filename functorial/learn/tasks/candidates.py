@@ -9,6 +9,7 @@ import torch
 from numpy.typing import NDArray
 
 from functorial.core.holes import ANY_TYPE
+from functorial.core.plan import Ints
 from functorial.errors import FunctorialError
 from functorial.learn.tasks.questions import Place
 from functorial.syntax import HOLE, Box, Type
@@ -85,9 +86,7 @@ class Choice:
         bias = np.repeat(np.array([0, -np.inf], np.float32), [len(self.boxes), len(others)])
         return Choice(self.boxes + others, bias) if others else self
 
-    def corrected(
-        self, scores: torch.Tensor, rows: NDArray[np.int64], columns: NDArray[np.int64]
-    ) -> torch.Tensor:
+    def corrected(self, scores: torch.Tensor, rows: Ints, columns: Ints) -> torch.Tensor:
         """Scores whose exponentials estimate the whole type's sum, given the answers' cells."""
         if self.bias is None:
             return scores
@@ -110,7 +109,7 @@ class Candidates:
         self._by_type, self._extra = by_type, extra
         self._number = {word: number for number, word in enumerate(self.words)}
         self._spelling = {word.lower(): word for word in reversed(self.words)}
-        self._choices: dict[Type, tuple[Choice, NDArray[np.int64]]] = {}
+        self._choices: dict[Type, tuple[Choice, Ints]] = {}
 
     def including(self, words: Sequence[str]) -> "Candidates":
         return Candidates(self._by_type, self.words, words)
@@ -131,11 +130,11 @@ class Candidates:
     def __getitem__(self, type: Type) -> Choice:
         return self._at(type)[0]
 
-    def numbers(self, type: Type) -> NDArray[np.int64]:
+    def numbers(self, type: Type) -> Ints:
         """The place of each of a type's candidates among all words."""
         return self._at(type)[1]
 
-    def _at(self, type: Type) -> tuple[Choice, NDArray[np.int64]]:
+    def _at(self, type: Type) -> tuple[Choice, Ints]:
         if type not in self._choices:
             own = self._by_type.get(type) or self.words[:STAND_INS]
             words = list(dict.fromkeys([*own, *self._extra]))

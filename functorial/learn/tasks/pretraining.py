@@ -100,7 +100,7 @@ class TreeScorer:
         """[holes, candidates], and the column of each hole's word if it has one."""
         contexts = self.filler.read_words(meanings, holes, trees.hidden[holes])
         columns = map(self._columns.get, trees.words[holes], repeat(NO_ANSWER))
-        answers = np.fromiter(columns, np.int64)
+        answers: Ints = np.fromiter(columns, np.int64)
         if self.filler.training and contexts.is_cpu:
             scores, answers = self._sampled_scores(contexts, answers)
         else:
