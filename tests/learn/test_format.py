@@ -1,4 +1,4 @@
-"""Models that were saved in format 1 must always load, and predict what they did then."""
+"""Models that were saved in any format must always load, and predict what they did then."""
 
 import json
 import operator
@@ -10,14 +10,21 @@ import torch
 
 from functorial import learn
 
-FOLDER = Path(__file__).with_name("format-1")
-CASES = json.loads((FOLDER / "predictions.json").read_text())
+CASES = {
+    f"{path.parent.name}/{name}": case
+    for path in sorted(Path(__file__).parent.glob("format-*/predictions.json"))
+    for name, case in json.loads(path.read_text()).items()
+}
 CUSTOM = {"Linear": torch.nn.Linear(3, 2), "mul": operator.mul, "total": lambda rows: rows.amax(1)}
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_a_saved_model_still_predicts(name, monkeypatch):
-    monkeypatch.chdir(FOLDER)  # an encoder is named by its folder
+    path = Path(__file__).parent / name
+    monkeypatch.chdir(path.parent)  # an encoder is named by its folder
     method, texts, expected = CASES[name]
-    model = learn.load(name, custom=CUSTOM)
-    np.testing.assert_allclose(getattr(model, method)(texts), expected, atol=1e-4)
+    predicted = getattr(learn.load(path, custom=CUSTOM), method)(texts)
+    if predicted.dtype.kind == "f":
+        np.testing.assert_allclose(predicted, expected, atol=1e-4)
+    else:
+        assert predicted.tolist() == expected
