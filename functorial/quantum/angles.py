@@ -1,6 +1,7 @@
 """Where the angles of words' circuits come from: by hand, or from trainable weights."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from math import pi, tau
 
 import numpy as np
@@ -11,7 +12,7 @@ from functorial.core import ragged
 from functorial.core.diagrams import Value
 from functorial.core.embedding import Embedding
 from functorial.core.given import ByHand, Given
-from functorial.core.hints import Hints
+from functorial.core.hints import TOY, Hints
 from functorial.core.plan import Ints
 from functorial.core.scratch import Scratch
 from functorial.core.table import MISSING, Table
@@ -92,6 +93,8 @@ class MappedAngles(AngleSource):
     """
 
     JITTER = 0.3  # on the first slopes of the spare features; equal ones would stay equal
+    # A toy corpus would otherwise open and shut the types' couplings at random.
+    hints = Hints(few_texts=replace(TOY, prior=0.02))
 
     def __init__(self, start: Starter, tilts: int, vectors: Source | None) -> None:
         super().__init__()

@@ -24,6 +24,7 @@ from torch import Tensor
 from functorial.core import Arrows, Hints, Network, Recipe, ragged
 from functorial.core.arrows import Dims
 from functorial.core.embedding import Embedding
+from functorial.core.hints import TOY
 from functorial.core.memory import shortfall
 from functorial.core.plan import Ints
 from functorial.core.scratch import Memo, Numbering
@@ -62,7 +63,10 @@ class EncodingMatrices(Arrows):
 
     learning_rate = 0.001
     hints = Hints(
-        texts=Recipe(first_stage=8), holes=HOLES, few_holes=replace(HOLES, least_rate=0.1)
+        texts=Recipe(first_stage=8),
+        few_texts=replace(TOY, first_stage=8),
+        holes=HOLES,
+        few_holes=replace(HOLES, least_rate=0.1),
     )
 
     def __init__(

@@ -173,3 +173,10 @@ def test_channels_read_stories():
     X = ["A fox found a hen. It chased her.", "A hen found a fox. It fled."]
     clf = learn.Classifier(ChannelFunctor(1), grammar="discocirc", epochs=15, random_state=0)
     assert clf.fit(X, [0, 1]).predict(X).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_four_texts_teach_the_default_circuits_a_sentiment(seed):
+    texts, labels = ["a fine film", "a dull film", "I loved it", "I hated it"], [1, 0, 1, 0]
+    clf = learn.Classifier(CircuitFunctor({"n": 1, "s": 1}), random_state=seed).fit(texts, labels)
+    assert clf.predict(["a great film", "a boring film"]).tolist() == [1, 0]
