@@ -64,7 +64,7 @@ class EncodingMatrices(Arrows):
     learning_rate = 0.001
     hints = Hints(
         texts=Recipe(first_stage=8),
-        few_texts=replace(TOY, first_stage=8),
+        few_texts=replace(TOY, first_stage=12),
         holes=HOLES,
         few_holes=replace(HOLES, least_rate=0.1),
     )
