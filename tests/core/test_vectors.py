@@ -24,7 +24,7 @@ def word2vec(end):
         ("fasttext.vec", ("4 2\n" + GLOVE.replace("\n", " \n")).encode()),
         ("windows.txt", ("\ufeff" + GLOVE.replace("\n", "\r\n\r\n")).encode()),
         ("tabs.tsv", GLOVE.replace("cat 1 2", "cat\t1\t2").encode()),
-        ("packed.txt.gz", gzip.compress(GLOVE.encode())),
+        ("packed.txt.gz", gzip.compress(GLOVE.encode(), mtime=0)),
         ("blank.txt", f" 9.0 9\n{GLOVE}  8 8\n".encode()),
         ("cut.vec", b"5 2\ncat\xe2\x82 9 9\n" + GLOVE.encode()),
         ("text.bin", f"4 2\n{GLOVE}".encode()),
