@@ -11,6 +11,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from functorial.errors import FunctorialError
+from functorial.loading import loading
 from functorial.syntax import Grammar, Parse
 
 if TYPE_CHECKING:
@@ -41,15 +42,17 @@ _HOMES = {
     "ChannelFunctor": "quantum",
     "CircuitFunctor": "quantum",
     "TensorFunctor": "tensor",
+    "learn": "learn",
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name == "learn":
-        return import_module("functorial.learn")
-    if name in _HOMES:
-        return getattr(import_module(f"functorial.{_HOMES[name]}"), name)
-    raise AttributeError(f"module 'functorial' has no attribute {name!r}")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'functorial' has no attribute {name!r}")
+    with loading():
+        home = import_module(f"functorial.{_HOMES[name]}")
+    globals()[name] = home if name == "learn" else getattr(home, name)
+    return globals()[name]
 
 
 def __dir__() -> list[str]:

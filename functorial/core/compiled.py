@@ -3,13 +3,12 @@
 import math
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 from torch import Tensor
 
 from functorial.core.plan import Ints
 from functorial.core.program import Program
-from functorial.jit import kernel
+from functorial.jit import kernel, subroutine
 
 Memory = NDArray[np.inexact]
 
@@ -74,14 +73,14 @@ def _backward(
             _run(grads, starts[b], memory, starts[out], starts[a], loops, first, count, 3, 1, 2)
 
 
-@njit(inline="always")
+@subroutine(inline="always")
 def _shift(memory: Memory, start: int, size: int, shift: int) -> None:
     factor = math.ldexp(1.0, -shift)
     for i in range(start, start + size):
         memory[i] *= factor
 
 
-@njit(fastmath=_FAST, error_model="numpy")
+@subroutine(fastmath=_FAST, error_model="numpy")
 def _run(
     xs: Memory, out: int, ys: Memory, x: int, y: int, loops: Ints, first: int, count: int,
     by_out: int, by_x: int, by_y: int,

@@ -68,9 +68,8 @@ class Embedding(nn.Module):
     def grow(self, words: Iterable[str], generator: torch.Generator | None = None) -> None:
         """Give own vectors to the words that have none."""
         new = [word for word in dict.fromkeys(map(str.lower, words)) if word not in self._rows]
-        first = self.table.append(
-            self.spread * torch.randn(len(new), self.width, generator=generator)
-        )
+        rows = torch.randn(len(new), self.width, generator=generator)
+        first = self.table.append(rows.mul_(self.spread))
         self._rows.update((word, row) for row, word in enumerate(new, start=first))
         self.forget()
 

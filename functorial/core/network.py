@@ -12,10 +12,9 @@ from math import prod
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
-from functorial.jit import kernel
+from functorial.jit import kernel, subroutine
 
 Indices = tuple[int, ...]
 Ints = NDArray[np.integer]
@@ -129,12 +128,12 @@ def lower(pieces: Ints, ends: Ints, mirrored: bytes) -> tuple[Ints, Ints, Ints, 
     return dims[:distinct], bounds, indices[: bounds[-1]], leaves[:stored], firsts[:boxes]
 
 
-@njit(inline="always")
+@subroutine(inline="always")
 def _row(table: Ints, row: int) -> tuple[int, int, int]:
     return table[row, 0], table[row, 1], table[row, 2]
 
 
-@njit(inline="always")
+@subroutine(inline="always")
 def _find(index: int, parent: Ints) -> int:
     """The index that stands for all those that are joined to this one."""
     while parent[index] != index:

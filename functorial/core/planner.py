@@ -11,10 +11,9 @@ length, and how far one turn moves ``k``, ``i`` and ``j``. So it sums if it leav
 from heapq import heappop, heappush
 
 import numpy as np
-from numba import njit
 
 from functorial.core.network import Ints
-from functorial.jit import kernel
+from functorial.jit import kernel, subroutine
 
 PARTNERS = 6  # how many other holders of an index a tensor is tried with; a spider has thousands
 USED = -1
@@ -134,7 +133,7 @@ def plan_steps(
     return steps, table, sizes, shape, (multiplications, memory, largest)
 
 
-@njit(forceinline=True)
+@subroutine(forceinline=True)
 def _has(indices: Ints, index: int) -> bool:
     found = False
     for other in indices:
@@ -142,7 +141,7 @@ def _has(indices: Ints, index: int) -> bool:
     return found
 
 
-@njit(forceinline=True)
+@subroutine(forceinline=True)
 def _add_distinct(indices: Ints, to: Ints, start: int, stop: int) -> int:
     """Extend ``to[start:stop]`` with the indices that it lacks, and return its new stop."""
     for index in indices:
@@ -151,7 +150,7 @@ def _add_distinct(indices: Ints, to: Ints, start: int, stop: int) -> int:
     return stop
 
 
-@njit(forceinline=True)
+@subroutine(forceinline=True)
 def _size(indices: Ints, dims: Ints) -> float:
     size = 1.0
     for index in indices:
@@ -159,7 +158,7 @@ def _size(indices: Ints, dims: Ints) -> float:
     return size
 
 
-@njit(forceinline=True)
+@subroutine(forceinline=True)
 def _find_partners(partners: Ints, holders: Ints, row: int, depth: Ints) -> int:
     """Fill in the unused holders before that of ``row``, and count them. Used ones drop out."""
     count = 0
@@ -172,7 +171,7 @@ def _find_partners(partners: Ints, holders: Ints, row: int, depth: Ints) -> int:
     return count
 
 
-@njit(forceinline=True)
+@subroutine(forceinline=True)
 def _price(a: Ints, b: Ints, needs: Ints, dims: Ints) -> tuple[float, float, float]:
     """The size of the product of two tensors, its multiplications, and the larger one's size."""
     size = cost = 1.0
@@ -186,7 +185,7 @@ def _price(a: Ints, b: Ints, needs: Ints, dims: Ints) -> tuple[float, float, flo
     return size, cost, max(_size(a, dims), _size(b, dims))
 
 
-@njit(forceinline=True)
+@subroutine(forceinline=True)
 def _stride(index: int, layout: Ints, dims: Ints) -> int:
     """How far an index moves through a tensor: along its diagonal, if it occurs twice."""
     stride = 0
@@ -195,7 +194,7 @@ def _stride(index: int, layout: Ints, dims: Ints) -> int:
     return stride
 
 
-@njit(forceinline=True)
+@subroutine(forceinline=True)
 def _add_loops(
     loops: list[tuple[int, int, int, int]], nest: Ints, out: Ints, a: Ints, b: Ints, dims: Ints
 ) -> int:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from functorial.core.plan import Ints
-from functorial.jit import kernel
+from functorial.jit import exact_kernel
 
 
 def starts(sizes: Ints) -> Ints:
@@ -25,7 +25,7 @@ def ranges(firsts: Ints, sizes: Ints) -> Ints:
     return shifts + np.arange(len(shifts))
 
 
-@kernel
+@exact_kernel
 def distinct(numbers: Ints) -> tuple[Ints, Ints]:
     """The different numbers in order of appearance, and where each given one is among them.
 

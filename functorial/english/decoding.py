@@ -7,7 +7,7 @@ written with scalars alone, since Numba takes seconds to compile array expressio
 import numpy as np
 from numpy.typing import NDArray
 
-from functorial.jit import kernel
+from functorial.jit import exact_kernel
 
 Scores = NDArray[np.float32]
 Pairs = NDArray[np.int64]
@@ -38,7 +38,7 @@ def best_arcs(scores: Scores) -> Pairs:
     return np.array(sorted(arcs), np.int64)
 
 
-@kernel
+@exact_kernel
 def _eisner(scores: Scores, chart: Scores, splits: Pairs) -> None:
     """Fill Eisner's chart, noting where the best item of each cell splits.
 
@@ -88,7 +88,7 @@ def best_spans(scores: Scores) -> Pairs:
     return np.array(spans, np.int64)
 
 
-@kernel
+@exact_kernel
 def _cky(chart: Scores, splits: Pairs) -> None:
     """Add to each span's score that of the best binary tree below it, noting where it splits."""
     size = len(chart)

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from functorial.core import ragged
 from functorial.errors import FunctorialError
-from functorial.jit import kernel
+from functorial.jit import exact_kernel
 from functorial.process.graph import Graph
 from functorial.process.routing import Router, States
 from functorial.syntax import Box
@@ -119,7 +119,7 @@ def _checked(states: Tensor, wires: Ints, source: object) -> Tensor:
     return states
 
 
-@kernel
+@exact_kernel
 def _depths(leaves: int, reads: Ints, fan_in: Ints, fan_out: Ints) -> Ints:
     """The length of the longest path to each node, or 0 for one that waits on a circle."""
     nodes, first_writes = len(fan_in), leaves + fan_out.cumsum() - fan_out

@@ -53,7 +53,7 @@ def question_box(roles: Sequence[str]) -> Box:
 def roles_of(box: Box) -> tuple[str, ...]:
     """The inverse of `sentence_box`, and empty for any other box."""
     roles = tuple(box.name.split(", "))
-    return roles if box.cod and box == sentence_box(roles) else ()
+    return roles if box.dom and box.cod and box == sentence_box(roles) else ()
 
 
 @lru_cache(maxsize=1 << 12)

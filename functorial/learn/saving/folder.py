@@ -21,6 +21,7 @@ from functorial.errors import FunctorialError, brief
 from functorial.learn.saving.codec import Decoder, Encoder
 from functorial.learn.saving.migrations import VERSION, migrated
 from functorial.learn.saving.storage import write_whole
+from functorial.loading import loading
 
 FORMAT = "functorial-model"
 MANIFEST = "model.json"
@@ -56,6 +57,7 @@ def check_replaceable(folder: Path) -> None:
         raise FunctorialError(f"{manifest} is not a model that functorial saved")
 
 
+@loading()
 def load(path: str | os.PathLike[str], custom: Mapping[str, object] | None = None) -> Any:
     """Read a saved model, on the CPU. No code from the folder runs.
 
@@ -68,8 +70,10 @@ def load(path: str | os.PathLike[str], custom: Mapping[str, object] | None = Non
         if manifest["version"] > 1 and manifest["checksum"] != _checksum(manifest["model"]):
             raise FunctorialError(f"its {MANIFEST} is damaged, or was edited")
         data = migrated(manifest["model"], manifest["version"])
+        decoder = Decoder(safetensors.torch.load(weights), custom or {})
+        del weights  # before the model takes its own memory
         with seeded(0):  # building a module draws its first weights
-            return Decoder(safetensors.torch.load(weights), custom or {}).model(data)
+            return decoder.model(data)
     except FunctorialError as error:
         raise FunctorialError(f"cannot load {folder}: {error}") from None
     except Exception as error:  # a damaged description can fail in any constructor

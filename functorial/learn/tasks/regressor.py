@@ -8,7 +8,6 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import RegressorMixin
-from sklearn.metrics import r2_score
 from torch import Tensor, nn
 
 from functorial.core import Functor
@@ -67,6 +66,8 @@ class Regressor(RegressorMixin, Task):
 
     def score(self, X: Table, y: Iterable[object], sample_weight: ArrayLike | None = None) -> float:
         """The coefficient of determination, averaged over the targets' entries."""
+        from sklearn.metrics import r2_score  # slow to import
+
         predicted, targets = self.predict(X), _numbers(as_targets(y))
         if len(targets) != len(predicted) or targets.size != predicted.size or not targets.size:
             raise FunctorialError(
