@@ -9,7 +9,8 @@ made predictions is no larger than before, and holds none of the words that it w
 """
 
 import threading
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
+from functools import wraps
 from typing import Generic, Self, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -37,6 +38,19 @@ class Memo(Scratch, dict[Key, Value]):
 
 class ByParse(Scratch, WeakKeyDictionary[Parse, Value]):
     """A result for each diagram, kept for as long as the diagram lives."""
+
+
+def by_parse(function: Callable[[Parse], Value]) -> Callable[[Parse], Value]:
+    """A function that keeps its results so. Diagrams are equal whatever their analyses."""
+    results: ByParse[Value] = ByParse()
+
+    @wraps(function)
+    def remembering(parse: Parse) -> Value:
+        if (result := results.get(parse)) is None:
+            result = results[parse] = function(parse)
+        return result
+
+    return remembering
 
 
 class Numbering(Scratch, Generic[Key]):

@@ -6,10 +6,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
 from functorial.core import ragged
+from functorial.core.scratch import by_parse
 from functorial.syntax import Box, Parse
 from functorial.syntax.process import (
     EMPTY,
@@ -21,6 +23,7 @@ from functorial.syntax.process import (
     joins,
     relations_of,
 )
+from functorial.syntax.straightening import Pattern, pattern_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,12 +55,43 @@ class Graph:
     def of(parses: Sequence[Parse]) -> Graph:
         """The processes of these parses."""
         if not all(map(has_dependencies, parses)):
-            return _of_processes([parse.process for parse in parses])
+            return Graph.of_patterns(list(map(pattern_of, parses)))
         return Graph.of_dependencies(
             words=list(chain.from_iterable([parse.tokens for parse in parses])),
             heads=_ints(chain.from_iterable([parse.heads for parse in parses])),
             relations=list(chain.from_iterable([relations_of(p.analysis) for p in parses])),
             lengths=_ints(len(parse.tokens) for parse in parses),
+        )
+
+    @staticmethod
+    def of_patterns(patterns: Sequence[Pattern]) -> Graph:
+        """These processes, of which each different one is laid out once."""
+        places: dict[Parse, int] = {}
+        which = [places.setdefault(process, len(places)) for process, _ in patterns]
+        distinct = list(map(_row, places))
+        boxes: dict[Box, int] = {}
+        labels = [[boxes.setdefault(box, len(boxes)) for box in row.boxes] for row in distinct]
+        rows = [distinct[place] for place in which]
+
+        counts = np.array([row.counts for row in rows], np.int64).reshape(-1, 3)
+        firsts = ragged.starts(counts.T.ravel()).reshape(3, -1).T
+        numbers = ragged.ranges(firsts.ravel(), counts.ravel())  # of each row's wires in turn
+        before = ragged.starts(counts.sum(axis=1))
+
+        def renumbered(wires: Sequence[Sequence[int]]) -> Ints:
+            own = _ints(chain.from_iterable(wires))
+            return numbers[own + before.repeat(_ints(map(len, wires)))]
+
+        outputs = [row.outputs for row in rows]
+        return Graph(
+            words=list(chain.from_iterable([words for _, words in patterns])),
+            boxes=list(boxes),
+            labels=_ints(chain.from_iterable([labels[place] for place in which])),
+            reads=renumbered([row.reads for row in rows]),
+            outputs=renumbered(outputs),
+            word_counts=counts[:, 0].copy(),
+            input_counts=counts[:, 1].copy(),
+            output_counts=_ints(map(len, outputs)),
         )
 
     @staticmethod
@@ -102,37 +136,33 @@ class Graph:
         return len(self.reads) + len(self.outputs)
 
 
-def _of_processes(processes: Sequence[Parse]) -> Graph:
-    word_counts = _ints(len(process.words) for process in processes)
-    input_counts = _ints(len(process.dom.atoms) for process in processes)
-    words: list[str] = []
-    boxes: dict[Box, int] = {}
-    labels, reads, outputs = [], [], []
-    next_input, next_wire = int(word_counts.sum()), int(word_counts.sum() + input_counts.sum())
-    for process in processes:
-        wires = {leg: wire for wire, leg in enumerate(process.inputs, start=next_input)}
-        next_input += len(wires)
-        entering: list[int] = []
-        leg = 0
-        for box in process.boxes:
-            if box.kind == "word":
-                wires[leg] = len(words)
-                words.append(box.name)
-                leg += 1
-                continue
-            labels.append(boxes.setdefault(box, len(boxes)))
-            inputs = range(leg, leg + len(box.dom.atoms))
-            entering += reversed(inputs) if head_is_second(box) else inputs
-            leg = inputs.stop
-            for _ in box.cod.atoms:
-                wires[leg] = next_wire
-                leg, next_wire = leg + 1, next_wire + 1
-        partners = process.partners
-        reads += [wires[partners.get(leg, leg)] for leg in entering]
-        outputs += [wires[leg] for leg in process.outputs]
-    output_counts = _ints(len(process.cod.atoms) for process in processes)
-    arrays = _ints(labels), _ints(reads), _ints(outputs)
-    return Graph(words, list(boxes), *arrays, word_counts, input_counts, output_counts)
+class _Row(NamedTuple):
+    """One process, with its wires numbered as if it were alone in a graph."""
+
+    boxes: list[Box]
+    """Of its nodes."""
+    reads: list[int]
+    outputs: list[int]
+    counts: tuple[int, int, int]
+    """Of its words, its open inputs and its nodes' outputs."""
+
+
+@by_parse
+def _row(process: Parse) -> _Row:
+    nodes, word_legs, entering, leaving = [], [], [], []
+    for box, first in zip(process.boxes, process.first_legs, strict=False):
+        legs, inputs = range(first, first + len(box.legs)), len(box.dom.atoms)
+        if box.kind == "word":
+            word_legs.append(first)
+        else:
+            nodes.append(box)
+            entering += reversed(legs[:inputs]) if head_is_second(box) else legs[:inputs]
+            leaving += legs[inputs:]
+    wires = {leg: wire for wire, leg in enumerate([*word_legs, *process.inputs, *leaving])}
+    partners = process.partners
+    reads = [wires[partners.get(leg, leg)] for leg in entering]
+    outputs = [wires[leg] for leg in process.outputs]
+    return _Row(nodes, reads, outputs, (len(word_legs), len(process.inputs), len(leaving)))
 
 
 def _ints(numbers: Iterable[int]) -> Ints:

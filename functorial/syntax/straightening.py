@@ -9,6 +9,8 @@ its wires lead there. The relation is the basic type of that wire.
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
 
 from functorial.errors import FunctorialError
 from functorial.syntax.box import Box
@@ -18,8 +20,61 @@ from functorial.syntax.types import UNIT, Type
 from functorial.syntax.wiring import Wiring
 
 
+class Pattern(NamedTuple):
+    """A process in two parts, so that all the diagrams with one wiring can share the first."""
+
+    process: Parse
+    """The names of its words are stand-ins, which sort in the order of the text."""
+    words: Sequence[str]
+    """Their true names."""
+
+
 def process_of(parse: Parse) -> Parse:
     """The diagram behind `Parse.process`."""
+    if _has_heads(parse):
+        return _straightened(parse)
+    pattern = pattern_of(parse)
+    process = pattern.process.worded(pattern.words, _kept_analysis(parse))
+    return parse if process == parse else process
+
+
+def pattern_of(parse: Parse) -> Pattern:
+    """The process of a diagram, found once for each wiring where no grammar gave heads.
+
+    >>> from functorial import Grammar
+    >>> this, that = map(pattern_of, Grammar.load("word-sequence").parse_all(["a b", "c d"]))
+    >>> this.process is that.process, that.words
+    (True, ['c', 'd'])
+    """
+    if _has_heads(parse) or any(box.kind == "bubble" for box in parse.boxes):
+        process = _straightened(parse)
+        return Pattern(_nameless(process), process.words)
+    process, positions = _shared(_nameless(parse))
+    return Pattern(process, [parse.boxes[position].name for position in positions])
+
+
+def _nameless(parse: Parse) -> Parse:
+    """The bare diagram, with each word named after the position of its box."""
+    boxes = [
+        _stand_in(position, box.cod, box.dom) if box.kind == "word" else box
+        for position, box in enumerate(parse.boxes)
+    ]
+    return Parse.unchecked(tuple(boxes), parse.ends, parse.dom, parse.cod)
+
+
+@lru_cache(maxsize=1 << 14)
+def _stand_in(position: int, cod: Type, dom: Type) -> Box:
+    return Box(f"{position:09}", cod, dom)
+
+
+@lru_cache(maxsize=1 << 10)
+def _shared(nameless: Parse) -> tuple[Parse, list[int]]:
+    """Its process, and the position that each word of that came from."""
+    process = _straightened(nameless)
+    return process, list(map(int, process.words))
+
+
+def _straightened(parse: Parse) -> Parse:
     if has_dependencies(parse):
         return tree(parse.tokens, parse.analysis)
     if any(box.kind == "bubble" for box in parse.boxes):
@@ -29,6 +84,15 @@ def process_of(parse: Parse) -> Parse:
     if not holds_sentences and legs.is_process():
         return parse
     return _Straightening(legs).finish()
+
+
+def _has_heads(parse: Parse) -> bool:
+    return parse.analysis.heads is not None or bool(_parts(parse))
+
+
+def _kept_analysis(parse: Parse) -> Analysis:
+    """What still holds of a diagram's analysis once its boxes have moved."""
+    return Analysis(language=parse.language) if parse.analysis.parts else parse.analysis
 
 
 def _parts(parse: Parse) -> list[tuple[int, Parse]]:
@@ -116,8 +180,7 @@ class _Straightening:
             self.leaving.update(zip(below, self.wiring.add(retyped, inputs), strict=True))
         outputs = [self.leaving[leg] for leg in parse.outputs]
         dom, cod = _wires(len(self.inputs)), _wires(len(outputs))
-        analysis = Analysis(language=parse.language) if parse.analysis.parts else parse.analysis
-        return self.wiring.finish(outputs, cod, self.inputs, dom).analysed(analysis)
+        return self.wiring.finish(outputs, cod, self.inputs, dom, _kept_analysis(parse))
 
     def _all(self, box: int) -> range:
         return range(self.legs.firsts[box], self.legs.firsts[box + 1])

@@ -135,3 +135,18 @@ def test_bubbles_and_circles_are_refused():
         tree("abc", Analysis(heads=(0, 3, 2)))
     with pytest.raises(FunctorialError, match="circle"):
         Schedule(Graph.of_dependencies("abc", np.array([0, 3, 2]), "xyz", np.array([3])))
+
+
+def test_diagrams_with_one_wiring_keep_their_own_words_and_heads():
+    plain = Parse(["cats", "eat", "fish"], ["n", "n.r s n.l", "n"], [(0, 1), (3, 4)])
+    other = plain.worded(["dogs", "chase", "cats"])
+    headed = plain.analysed(Analysis(heads=(0, 1, 2)))
+    assert headed == plain
+    assert [brackets(parse.process) for parse in (plain, other, headed, plain)] == [
+        [(("cats", "eat"), "fish")],
+        [(("dogs", "chase"), "cats")],
+        [("cats", ("eat", "fish"))],
+        [(("cats", "eat"), "fish")],
+    ]
+    reads = Graph.of([plain, headed, other]).reads.reshape(3, 4).tolist()
+    assert reads == [[1, 0, 9, 2], [4, 5, 3, 11], [7, 6, 13, 8]]

@@ -1,5 +1,6 @@
 """Channels against PennyLane's ``default.mixed`` and Qiskit Aer."""
 
+import dataclasses
 import itertools
 import math
 from functools import cache
@@ -8,17 +9,19 @@ import numpy as np
 import pennylane as qml
 import pytest
 import torch
-from diagrams import noise
+from diagrams import diagrams, noise
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from qiskit_oracle import aer_state
 
 from functorial import ChannelFunctor, FunctorialError, Grammar, Parse
 from functorial.core.edits import Edits
+from functorial.process import Graph
 from functorial.quantum import Hardware, Noise
 from functorial.quantum.channel.boxes import Arity, transfer
+from functorial.quantum.channel.runnable import graph_of, runnable
 from functorial.quantum.channel.schedule import Node, schedule
-from functorial.syntax import Box, Type
+from functorial.syntax import Box, Type, as_parse
 
 pytestmark = pytest.mark.usefixtures("seeded")
 tiny = Grammar({"cats": "n", "fish": "n", "raw": "n n.l", "eat": "n.r s n.l"})
@@ -262,3 +265,17 @@ def test_a_timetable_is_sound_and_no_order_needs_fewer_wires(tree, more):
 def test_what_cannot_be_done_is_refused(attempt, message):
     with pytest.raises(FunctorialError, match=message):
         attempt()
+
+
+@settings(max_examples=40)
+@given(
+    st.lists(diagrams().map(as_parse), max_size=2),
+    st.lists(st.text("abAB ", max_size=30), max_size=3),
+)
+def test_a_batch_shares_only_what_each_parse_would_make_alone(drawn, texts):
+    spider = Parse.of(Box("", Type("s"), Type("s s"), "spider"))
+    sentences = [grammar.parse(text) for text in texts for grammar in (bag, chain)]
+    parses = [p, q, bag.parse("z y") @ bag.parse("b a"), q @ p >> spider, *drawn, *sentences]
+    shared, alone = graph_of(parses), Graph.of(list(map(runnable, parses)))
+    for field in dataclasses.fields(Graph):
+        assert list(getattr(shared, field.name)) == list(getattr(alone, field.name))

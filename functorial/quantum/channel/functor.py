@@ -23,8 +23,8 @@ from functorial.quantum.channel.angles import AnglesByHand, LearntAngles
 from functorial.quantum.channel.boxes import Arity, Design, template
 from functorial.quantum.channel.export import bell_measurement, fewest_qubits, scheduled
 from functorial.quantum.channel.meanings import Samples, States
-from functorial.quantum.channel.runnable import JOIN, is_plain, runnable
-from functorial.quantum.channel.simulator import Simulator, by_arity, check_boxes_fit, graph_of
+from functorial.quantum.channel.runnable import JOIN, graph_of, is_plain, runnable
+from functorial.quantum.channel.simulator import Simulator, by_arity, check_boxes_fit
 from functorial.quantum.circuit import Circuit, Report
 from functorial.quantum.hardware import Hardware
 from functorial.quantum.noise import Noise

@@ -1,10 +1,16 @@
 """Processes in the form that channels can run: with no spider to copy or compare."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
+import numpy as np
+
+from functorial.core.scratch import by_parse
+from functorial.process import Graph
 from functorial.syntax import Box, Parse, Type
 from functorial.syntax.box import BLANK, MERGE
 from functorial.syntax.process import WIRE, has_dependencies
+from functorial.syntax.straightening import Pattern, pattern_of
 from functorial.syntax.wiring import Wiring
 
 JOIN = Box(MERGE, WIRE, WIRE @ WIRE, "box")
@@ -27,13 +33,59 @@ def runnable(parse: Parse) -> Parse:
     >>> [box.name for box in runnable(Grammar.load("bag-of-words").parse("so very good")).boxes]
     ['so', 'very', 'good', '<merge>', '<merge>']
     """
-    process = parse.process
+    return _runnable(parse.process)
+
+
+def graph_of(parses: Sequence[Parse]) -> Graph:
+    """The `runnable` processes of these parses, of which those with one wiring are made once."""
+    if all(map(is_plain, parses)):
+        return Graph.of(parses)
+    patterns = []
+    order: list[int] = []  # the word that is wired in each stand-in's place
+    for parse in parses:
+        process, words = pattern_of(parse)
+        places = list(range(len(order), len(order) + len(words)))
+        if _is_bag(process):
+            places = [place for _, place in sorted(zip(map(str.lower, words), places, strict=True))]
+        elif _has_merging_spider(process):
+            process = parse.process
+        order += places
+        patterns.append(Pattern(_runnable(process), words))
+    graph = Graph.of_patterns(patterns)
+    wires = np.array([*order, *range(len(order), graph.wires)], np.int64)
+    return replace(graph, reads=wires[graph.reads], outputs=wires[graph.outputs])
+
+
+def sorts_words(parse: Parse) -> bool:
+    """Whether the names of a parse's words may decide how `runnable` wires them."""
+    return not is_plain(parse) and _has_merging_spider(pattern_of(parse).process)
+
+
+@by_parse
+def _has_merging_spider(process: Parse) -> bool:
+    return any(_is_spider(box) and len(box.dom.atoms) > 1 for box in process.boxes)
+
+
+@by_parse
+def _is_bag(process: Parse) -> bool:
+    """Whether it is one spider on all the words."""
+    *words, last = process.boxes or [NOTHING]
+    on_all = _is_spider(last) and len(last.dom.atoms) == len(words) and not process.dom
+    return on_all and all(box.kind == "word" for box in words)
+
+
+def _is_spider(box: Box) -> bool:
+    return box.kind == "spider" or not box.cod
+
+
+@by_parse
+def _runnable(process: Parse) -> Parse:
     names = [box.name.lower() for box in process.boxes for _ in box.legs]
     partners, wiring = process.partners, Wiring()
     ends: list[int] = []  # the new end of each leg
     for box in process.boxes:
         inputs, outputs = len(box.dom.atoms), len(box.cod.atoms)
-        if box.kind == "spider" or not outputs:
+        if _is_spider(box):
             sources = [
                 names[partners.get(leg, leg)] for leg in range(len(ends), len(ends) + inputs)
             ]

@@ -16,7 +16,7 @@ from functorial.process.edits import above
 from functorial.quantum.channel.angles import AnglesByHand, LearntAngles
 from functorial.quantum.channel.boxes import WORD, Arity, Design, transfer
 from functorial.quantum.channel.joint import Network
-from functorial.quantum.channel.runnable import is_plain, runnable
+from functorial.quantum.channel.runnable import graph_of, sorts_words
 from functorial.quantum.channel.trees import Trees, check_fits, direction
 from functorial.quantum.noise import Noise
 from functorial.quantum.pauli import ZERO, power
@@ -59,7 +59,7 @@ class Simulator:
 
     def contexts(self, parses: Sequence[Parse], holes: Holes) -> Tensor:
         """[holes, size]: the `direction` of the observable that gives the outputs all zeros."""
-        if not all(map(is_plain, parses)):  # in a bag, a word's name would decide its place
+        if any(map(sorts_words, parses)):  # a word's name would decide its place
             parses = [parses[row].replaced(position, HOLE) for row, position in holes]
             holes = [(row, position) for row, (_, position) in enumerate(holes)]
         graph, numbers = graph_of(parses), list(map(word_numbers, parses))
@@ -99,10 +99,6 @@ class Simulator:
             return matrices
         only_i_and_z = power(ZERO, arity.outputs * self.design.qubits)
         return matrices * matrices.new_tensor(only_i_and_z)
-
-
-def graph_of(parses: Sequence[Parse]) -> Graph:
-    return Graph.of(parses if all(map(is_plain, parses)) else list(map(runnable, parses)))
 
 
 def by_arity(boxes: Iterable[Box]) -> list[list[Box]]:
