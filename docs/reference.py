@@ -17,6 +17,7 @@ PUBLIC = {
     "DisCoWord SPSA load parse_all ParsedCorpus Task Example",
     "functorial.learn.explanation": "Explanation",
     "functorial.learn.tasks.evidence": "Evidence",
+    "functorial.learn.intake": "Intake",
     "functorial.learn.settings": "Settings",
     "functorial.learn.estimator": "Estimator",
     "functorial.syntax": "Lexicon Treebank Box Type as_parse Entry read_conllu stream_conllu "

@@ -1,12 +1,14 @@
 """The exceptions that the library raises on purpose, and the checks that raise them."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 from numbers import Real
 from reprlib import Repr
 from types import ModuleType
-from typing import Any, TypeVar
+from typing import TypeVar
 
+Row = TypeVar("Row")
 T = TypeVar("T")
 
 
@@ -25,7 +27,7 @@ class RowError(FunctorialError):
         return f"row {self.row}: {self.problem}"
 
 
-def map_rows(function: Callable[[Any], T], rows: Iterable[Any]) -> list[T]:
+def map_rows(function: Callable[[Row], T], rows: Iterable[Row]) -> list[T]:
     """The function of each row. An error names its row."""
     results: list[T] = []
     for row in rows:
@@ -35,6 +37,15 @@ def map_rows(function: Callable[[Any], T], rows: Iterable[Any]) -> list[T]:
             problem = error.problem if isinstance(error, RowError) else error
             raise RowError(len(results), problem) from None
     return results
+
+
+@contextmanager
+def renumbered(numbers: Sequence[int]) -> Iterator[None]:
+    """For work on some of the rows, which have these numbers: an error names its row among all."""
+    try:
+        yield
+    except RowError as error:
+        raise RowError(numbers[error.row], error.problem) from None
 
 
 _repr = Repr()

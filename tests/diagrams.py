@@ -11,6 +11,13 @@ from functorial import Parse
 
 n, s, p = Ty("n"), Ty("s"), Ty("p")
 ATOMS = [n, n.l, n.r, s, s.r, s.l, p]
+TEXTS = [
+    "The film is not good.",
+    "Cats that chase mice sleep all day",
+    "Dull. Very dull. I left early, and so did she.",
+    "Wow",
+    "",
+]
 
 
 def types(least=0, most=3):

@@ -61,6 +61,8 @@ class Hints:
     """Whether its values can be differentiated. Otherwise SPSA trains it."""
     sequences: bool = False
     """Whether its values are sequences, which a Transformer reads in batches of like length."""
+    phrasing: str = "b2t"
+    """The rule that cuts a text into the phrases of an explanation."""
     probe: bool = False
     """Whether it is a network on pretrained vectors, which a linear probe of them may join."""
     wires: bool = False

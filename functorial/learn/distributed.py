@@ -7,17 +7,19 @@ the gradients are summed, so all take the step that one process would have taken
 import atexit
 import os
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeVar
+from functools import partial
+from typing import TypeVar
 
 import torch
 import torch.distributed as dist
 from torch import Tensor
 
-from functorial.errors import FunctorialError
+from functorial.errors import FunctorialError, renumbered
 from functorial.syntax import Grammar, Parse
 from functorial.syntax.adapters import as_grammar, parse_rows
 from functorial.syntax.grammar import check_rows
 
+Row = TypeVar("Row")
 T = TypeVar("T")
 
 
@@ -41,15 +43,17 @@ def gather(value: T) -> list[T]:
     return values
 
 
-def sharded(work: Callable[[Sequence[Any], int], list[T]], rows: Sequence[Any]) -> list[T]:
-    """``work(rows, 0)``, with each process doing a stretch, of which it is told the first row."""
+def sharded(work: Callable[[Sequence[Row]], Sequence[T]], rows: Sequence[Row]) -> list[T]:
+    """``work(rows)``, with each process doing a stretch of them."""
     rank, size = world()
     first, last = len(rows) * rank // size, len(rows) * (rank + 1) // size
+    outcome: Sequence[T] | FunctorialError
     try:
-        outcome: Any = work(rows[first:last], first)
+        with renumbered(range(first, last)):
+            outcome = work(rows[first:last])
     except FunctorialError as error:  # for all to raise, or the others would wait for ever
         outcome = error
-    results = []
+    results: list[T] = []
     for part in gather(outcome):
         if isinstance(part, FunctorialError):
             raise part
@@ -59,34 +63,33 @@ def sharded(work: Callable[[Sequence[Any], int], list[T]], rows: Sequence[Any]) 
 
 def parse_all(grammar: Grammar | str, texts: Iterable[object]) -> list[Parse]:
     """One parse for each text, on every process, each having parsed a share of them."""
-    grammar = as_grammar(grammar)
-    return sharded(lambda part, first: parse_rows(grammar, part, first=first), check_rows(texts))
+    return sharded(partial(parse_rows, as_grammar(grammar)), check_rows(texts))
 
 
 def synchronise(tensors: Sequence[Tensor]) -> None:
     """Give every process the first one's values."""
-    for tensor in tensors if world()[1] > 1 else ():
-        dist.broadcast(tensor.detach(), src=0)
+    if world()[1] > 1:
+        for tensor in tensors:
+            dist.broadcast(tensor.detach(), src=0)
 
 
 def total(grads: Sequence[Tensor | None], parameters: Sequence[Tensor]) -> list[Tensor | None]:
     """The sums of all processes' gradients. A sparse one travels as its rows."""
     if world()[1] == 1:
         return list(grads)
-    shared = gather(
-        [grad.cpu() if grad is not None and grad.is_sparse else grad is not None for grad in grads]
-    )
+    sent = [grad.cpu() if grad is not None and grad.is_sparse else None for grad in grads]
+    is_dense = [grad is not None and not grad.is_sparse for grad in grads]
+    sent_by, is_dense_in = zip(*gather((sent, is_dense)), strict=True)
     sums: list[Tensor | None] = []
-    dense = []
-    for grad, parameter, *theirs in zip(grads, parameters, *shared, strict=True):
-        if any(other is True for other in theirs):
-            dense.append(
-                torch.zeros_like(parameter) if grad is None else grad.to_dense().contiguous()
-            )
-            sums.append(dense[-1])
+    reductions = []
+    for i, (grad, parameter) in enumerate(zip(grads, parameters, strict=True)):
+        if any(theirs[i] for theirs in is_dense_in):
+            dense = torch.zeros_like(parameter) if grad is None else grad.to_dense().contiguous()
+            reductions.append(dist.all_reduce(dense, async_op=True))
+            sums.append(dense)
         else:
-            rows = [other for other in theirs if other is not False]
+            rows = [theirs[i] for theirs in sent_by if theirs[i] is not None]
             sums.append(sum(rows[1:], rows[0]).to(parameter.device) if rows else None)
-    for work in [dist.all_reduce(grad, async_op=True) for grad in dense]:
-        work.wait()
+    for reduction in reductions:
+        reduction.wait()
     return sums

@@ -15,22 +15,20 @@ from torch import Tensor, nn
 from functorial.core import Functor, Meanings
 from functorial.core.edits import Edited, Edits
 from functorial.core.plan import Ints
-from functorial.errors import FunctorialError, RowError, listing
+from functorial.errors import FunctorialError, listing, renumbered
 from functorial.learn.examples import Row, size_of
 from functorial.learn.explanation import Explanation, explain
 from functorial.learn.saving.folder import save
 from functorial.learn.settings import Settings
-from functorial.learn.tables import Table, Text, Texts, as_columns
+from functorial.learn.tables import Table, Text, Texts, as_columns, as_texts, is_text
 from functorial.learn.training.batching import by_length
 from functorial.learn.training.history import History
 from functorial.syntax import Grammar, Parse, Type
-from functorial.syntax.adapters import parse_rows
-from functorial.syntax.imports import is_diagram
+from functorial.syntax.adapters import Prepare, parse_rows
 
 PREDICTION_BATCH = 256
 PART = 10_000  # rows that are parsed at once for prediction
 T = TypeVar("T")
-Prepare = Callable[[str], str]
 
 
 class NotFittedError(FunctorialError, exceptions.NotFittedError):
@@ -85,14 +83,13 @@ class Estimator(Settings):
     def similarity(self, one: Text, other: Text) -> float: ...  # type: ignore[overload-overlap]
     @overload
     def similarity(self, one: Text | Texts, other: Texts) -> NDArray[np.floating]: ...
-    def similarity(self, one: Any, other: Any) -> float | NDArray[np.floating]:
+    def similarity(self, one: Text | Texts, other: Text | Texts) -> float | NDArray[np.floating]:
         """The cosine of two texts' vectors; for amplitudes, its modulus.
 
         Two lists give one for each pair in turn, and a text and a list one for each of the list.
         """
-        alone = [isinstance(side, str) or is_diagram(side) for side in (one, other)]
-        these = self.embed([one] if alone[0] else one)
-        those = self.embed([other] if alone[1] else other)
+        alone = is_text(one), is_text(other)
+        these, those = (self.embed(as_texts(side)) for side in (one, other))
         if not any(alone) and len(these) != len(those):
             raise FunctorialError(f"cannot pair {len(these)} texts with {len(those)}")
         if not len(these) or not len(those):
@@ -116,10 +113,9 @@ class Estimator(Settings):
         self._check_fitted()
         texts = self._columns(X, self.columns_ if columns is None else columns)
         for first in range(0, len(texts[0]), PART):
-            parsed = [
-                parse_rows(self.grammar_, column[first : first + PART], False, prepare, first)
-                for column in texts
-            ]
+            part = [column[first : first + PART] for column in texts]
+            with renumbered(range(first, first + PART)):
+                parsed = [parse_rows(self.grammar_, column, prepare) for column in part]
             yield [self._coerced(row) for row in zip(*parsed, strict=True)]
 
     def _map_parts(
@@ -128,10 +124,8 @@ class Estimator(Settings):
         """A function of each of those stretches. An error names its row among all."""
         results = []
         for number, rows in enumerate(self._parts(X, prepare)):
-            try:
+            with renumbered(range(number * PART, (number + 1) * PART)):
                 results.append(function(rows))
-            except RowError as error:
-                raise RowError(number * PART + error.row, error.problem) from None
         return results
 
     def _row(self, row: Text | Sequence[Text], prepare: Prepare = str) -> Row:
@@ -169,13 +163,12 @@ class Estimator(Settings):
         self, row: Row, outcome: object, score: Callable[[list[Row]], NDArray[np.floating]]
     ) -> Explanation | tuple[Explanation, ...]:
         """The explanation of a text; for several, that of each with the others as they are."""
-        phrasing = "t2b" if getattr(self.functor_, "phrasing", None) == "t2b" else "b2t"
 
         def of_text(place: int) -> Explanation:
             def in_place(parses: list[Parse]) -> NDArray[np.floating]:
                 return score([(*row[:place], parse, *row[place + 1 :]) for parse in parses])
 
-            return explain(row[place], outcome, in_place, phrasing)
+            return explain(row[place], outcome, in_place, self.functor_.hints.phrasing)
 
         return of_text(0) if len(row) == 1 else tuple(map(of_text, range(len(row))))
 

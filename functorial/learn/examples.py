@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -33,6 +33,9 @@ class Example(NamedTuple, Generic[Target]):
     """Which of the given rows it is."""
     spans: Ints | None = None
     """[spans, 3]: the start, the stop and the label of each labelled phrase."""
+
+
+Examples = Sequence[Example[Any]]
 
 
 def size_of(row: Row) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Real
 from os import PathLike
-from typing import Protocol, Self
+from typing import Self
 
 import torch
 from sklearn.base import BaseEstimator
@@ -20,13 +20,7 @@ from functorial.learn.training.optimisers import Adam, Optimiser, Rule, rules
 from functorial.learn.training.run import RandomState
 from functorial.learn.training.spsa import SPSA, Perturber
 from functorial.syntax import Grammar
-
-
-class Reads(Protocol):
-    """A reader or a parser of lambeq."""
-
-    def sentence2diagram(self, sentence: str) -> object: ...
-
+from functorial.syntax.adapters import Reads
 
 SPSA_STEPS = 2000
 GrammarLike = Grammar | str | PathLike[str] | Mapping[str, object] | Callable[[str], object] | Reads

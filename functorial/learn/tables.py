@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from numbers import Real
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -33,6 +33,16 @@ class Columns(NamedTuple):
     texts: list[list[Text]]
     """[columns][rows]"""
     names: list[str] | None = None
+
+
+def is_text(value: object) -> bool:
+    """Whether this is one text, parse or diagram."""
+    return isinstance(value, str) or is_diagram(value)
+
+
+def as_texts(value: Text | Texts) -> Texts:
+    """Several texts as they are, and one in a list."""
+    return cast(Texts, [value] if is_text(value) else value)
 
 
 def column_names(table: object) -> list[str] | None:

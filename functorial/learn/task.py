@@ -14,40 +14,30 @@ from torch import Tensor, nn
 from functorial.core import Functor, Recipe
 from functorial.core.hints import FITTING
 from functorial.core.randomness import seeded
-from functorial.errors import FunctorialError, RowError, brief
-from functorial.learn.distributed import sharded
-from functorial.learn.estimator import Estimator, Prepare
-from functorial.learn.examples import Example, Row
-from functorial.learn.tables import Table, Text, as_columns, as_targets, as_weights
+from functorial.errors import FunctorialError, brief
+from functorial.learn.examples import Example, Examples, Row
+from functorial.learn.intake import Intake, Validation
+from functorial.learn.tables import Table
 from functorial.learn.training.corpus import Corpus
 from functorial.learn.training.loop import Loop, Objective
 from functorial.learn.training.run import Run
-from functorial.learn.training.splitting import hold_out
+from functorial.learn.training.splitting import Copies
 from functorial.neural import NeuralFunctor
 from functorial.phrase import PhraseFunctor, Transformer
-from functorial.syntax import Parse, Treebank
-from functorial.syntax.adapters import as_grammar, parse_rows
-from functorial.syntax.languages import ENGLISH, common_language
-from functorial.syntax.types import SENTENCE
+from functorial.syntax import Parse
+from functorial.syntax.adapters import as_grammar
+from functorial.syntax.languages import ENGLISH
 
 TOY_ROWS = 200  # a corpus of fewer is to be fitted exactly
 JUDGED_ROWS = 256  # training rows that stand in for held-out ones, where there are none
-Examples = Sequence[Example[Any]]
 
 
-class Task(Estimator):
+class Task(Intake):
     """An estimator that trains a functor. `Settings` has its arguments.
 
     A task of your own is a subclass with `head` and `loss`, and `examples` if its targets are not
     numbers already.
     """
-
-    skipped_: list[int]
-    """The training rows that did not parse."""
-
-    def examples(self, rows: list[Example[Any]]) -> list[Example[Any]]:
-        """What to train on, given the parsed rows with the user's targets, or None for them."""
-        return rows
 
     def head(self, example: Example[Any]) -> nn.Module:
         """A new module from the `Meanings` of each text of a batch's rows to their outputs.
@@ -65,19 +55,16 @@ class Task(Estimator):
         X: Table,
         y: Iterable[object] | None = None,
         sample_weight: ArrayLike | None = None,
-        validation: tuple[Table, Iterable[object] | None] | None = None,
+        validation: Validation | None = None,
     ) -> Self:
         """Train on rows, each a text, a parse or a diagram, or a tuple of those.
 
         ``validation`` is a pair of rows and targets to stop by, so that no rows are held out.
         """
         with self._fitting() as run:
-            examples = self._examples(X, y, sample_weight, learn=True)
-            if validation is None:
-                examples, held_out = self._split(examples, run)
-            else:
-                held_out = self._validation(validation)
-            self._fit(examples, held_out, run)
+            examples = self._first_examples(X, y, sample_weight)
+            training, held_out = self._split(examples, run, validation)
+            self._fit(training.examples, held_out.examples, run)
         return self
 
     def outputs(self, X: Table) -> NDArray[np.inexact]:
@@ -96,10 +83,6 @@ class Task(Estimator):
     def _default_vectors(self) -> str | None:
         """The bundled ones, unless the texts are in another language."""
         return "english" if self.language_ in (None, ENGLISH) else None
-
-    def _learn_targets(self, rows: list[Example[Any]]) -> list[Example[Any]]:
-        """Note what `examples` needs to know of the training targets, such as their classes."""
-        return rows
 
     def _stratum(self, example: Example[Any]) -> int:
         """The group of examples whose share a split keeps."""
@@ -162,80 +145,16 @@ class Task(Estimator):
         finally:
             FITTING.reset(outside)
 
-    def _examples(
-        self,
-        X: Table,
-        y: Iterable[object] | None,
-        sample_weight: ArrayLike | None = None,
-        prepare: Prepare = str,
-        learn: bool = False,
-        first: int = 0,
-    ) -> list[Example[Any]]:
-        """The examples of rows that are numbered from ``first``, with a mean weight of 1.
-
-        With ``learn`` they are the first of a fit, and settle the shape of its rows and targets.
-        """
-        if learn:
-            texts, names = as_columns(X)
-            self.columns_, self.skipped_ = names or len(texts), []
-        else:
-            texts = self._columns(X, self.columns_)
-        targets = _targets(y, texts)
-        weights = as_weights(sample_weight, len(targets)).tolist()
-        parsed = self._parse_training_rows(texts, prepare, first)
-        if learn or first:
-            self.skipped_ += [first + row for row in range(len(targets)) if row not in parsed]
-        if learn:
-            self._learn_parses([parse for row in parsed.values() for parse in row], len(targets))
-        rows = [
-            Example(self._coerced(parsed[i]), targets[i], weights[i], first + i) for i in parsed
-        ]
-        try:
-            examples = self.examples(self._learn_targets(rows) if learn else rows)
-        except RowError as error:
-            raise RowError(first + list(parsed)[error.row], error.problem) from None
-        if learn and not any(example.weight for example in examples):
-            raise FunctorialError("nothing to train on: no row has both words and a weight")
-        return _with_unit_weight([example for example in examples if example.weight])
-
-    def _parse_training_rows(
-        self, texts: list[list[Text]], prepare: Prepare, first: int
-    ) -> dict[int, Row]:
-        """The rows that parse, by their numbers. Processes share the work."""
-        skip = self.on_error == "skip"
-
-        def parse(part: Sequence[Text], start: int) -> list[Parse | None]:
-            return parse_rows(self.grammar_, part, skip, prepare, first + start)
-
-        rows: Iterable[Any] = zip(*[sharded(parse, column) for column in texts], strict=True)
-        return {number: row for number, row in enumerate(rows) if None not in row}
-
-    def _learn_parses(self, parses: list[Parse], given: int) -> None:
-        """Diagrams that all have one type keep it; otherwise each is coerced to a sentence."""
-        if not parses:
-            raise FunctorialError(f"nothing to train on: {given} rows, and none with a parse")
-        types = {parse.cod for parse in parses}
-        self.output_ = types.pop() if len(types) == 1 else SENTENCE
-        self.language_ = common_language(parse.language for parse in parses)
-        if self.language_ is not None and self.grammar_.language not in (None, self.language_):
-            self.grammar_ = Treebank(self.language_)  # it refuses texts, and takes parses
-
-    def _validation(self, validation: tuple[Table, Iterable[object] | None]) -> list[Example[Any]]:
-        if not isinstance(validation, Sequence) or len(validation) != 2:
-            raise FunctorialError(f"validation is rows and their targets, not {brief(validation)}")
-        if self.validation_fraction:
-            raise FunctorialError("give either validation or a validation_fraction, not both")
-        try:
-            return self._examples(*validation)
-        except FunctorialError as error:
-            raise FunctorialError(f"in the validation data, {error}") from None
-
-    def _split(self, examples: Examples, run: Run) -> tuple[list[Example[Any]], list[Example[Any]]]:
-        """The examples to train on, and those to hold out."""
+    def _split(
+        self, examples: Examples, run: Run, validation: Validation | None = None
+    ) -> tuple[Copies, Copies]:
+        """The examples to train on, and those to stop by."""
+        if validation is not None:
+            return Copies.of(examples), Copies.of(self._validation(validation))
         fraction = self.validation_fraction
         if fraction is None and self._earlier:  # the model may have seen any of these rows
             fraction = 0
-        return hold_out(examples, fraction, self._stratum, run.random)
+        return Copies.of(examples).hold_out(fraction, self._stratum, run.random)
 
     def _fit(self, examples: Examples, held_out: Examples, run: Run) -> None:
         # Words that only held-out rows have get no weights, as unseen words will not.
@@ -313,20 +232,3 @@ def weighted_sum(losses: Tensor, batch: Examples) -> Tensor:
     if len(set(weights)) > 1:
         raise FunctorialError("sample weights need a loss for each row, as by reduction='none'")
     return losses.mean() * sum(weights)
-
-
-def _targets(y: Iterable[object] | None, texts: list[list[Text]]) -> list[object]:
-    rows = len(texts[0])
-    targets = [None] * rows if y is None else as_targets(y)
-    if len(targets) != rows:
-        raise FunctorialError(f"there are {rows} texts but {len(targets)} values for them")
-    if len(texts) > 1 and rows and isinstance(targets[0], str) and targets in texts:
-        raise FunctorialError("the targets are also a column of the texts; give the texts alone")
-    return targets
-
-
-def _with_unit_weight(examples: list[Example[Any]]) -> list[Example[Any]]:
-    mean = sum(example.weight for example in examples) / max(1, len(examples))
-    if mean == 1:
-        return examples
-    return [example._replace(weight=example.weight / mean) for example in examples]

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from copy import deepcopy
+from dataclasses import replace
 from typing import NamedTuple, Self
 from zlib import crc32
 
@@ -98,6 +99,8 @@ class PhraseFunctor(Functor):
             stem=stem,
             stop_words=stop_words if isinstance(stop_words, bool) else sorted(stop_words),
         )
+        if phrasing == "t2b":
+            self.hints = replace(self.hints, phrasing="t2b")
         self.embedding = Embedding(
             self.width,
             spread=0.003,

@@ -1,32 +1,61 @@
 """Whatever can stand in for a grammar, and the parsing of rows that mix texts and diagrams."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from os import PathLike
-from typing import Any
+from typing import Protocol, runtime_checkable
 
-from functorial.errors import FunctorialError, RowError, brief
+from functorial.errors import FunctorialError, brief, map_rows
 from functorial.syntax.grammar import Grammar, check_rows, check_text
 from functorial.syntax.imports import as_parse, is_diagram
-from functorial.syntax.parse import Parse
+from functorial.syntax.parse import Diagram, Parse
+
+Prepare = Callable[[str], str]
+"""What edits a text before it is parsed."""
+
+
+@runtime_checkable
+class Reads(Protocol):
+    """A reader or a parser of lambeq."""
+
+    def sentence2diagram(self, sentence: str) -> Diagram: ...
+
+
+@runtime_checkable
+class ReadsTrees(Protocol):
+    """A CCG parser of lambeq, whose trees tell more than its diagrams."""
+
+    def sentence2tree(self, sentence: str) -> Diagram: ...
 
 
 class Foreign(Grammar):
     """A lambeq reader or parser, or a function from a text to anything that `as_parse` takes."""
 
-    def __init__(self, source: Any) -> None:
+    def __init__(self, source: Reads | Callable[[str], Diagram]) -> None:
         self.source = source
 
     def parse(self, text: str) -> Parse:
-        source = self.source
-        read = getattr(source, "sentence2tree", None) or getattr(source, "sentence2diagram", source)
         check_text(text)
         try:
-            return as_parse(read(text))
+            return as_parse(self._diagram(text))
         except Exception as error:  # a foreign parser may raise anything
-            raise FunctorialError(f"{brief(source)} failed on {brief(text)}: {error}") from error
+            raise FunctorialError(
+                f"{brief(self.source)} failed on {brief(text)}: {error}"
+            ) from error
 
     def parse_tokens(self, tokens: Sequence[str]) -> Parse:
         return self.parse(" ".join(tokens))
+
+    @property
+    def is_describable(self) -> bool:
+        return False
+
+    def _diagram(self, text: str) -> Diagram:
+        if isinstance(self.source, ReadsTrees):
+            return self.source.sentence2tree(text)
+        if isinstance(self.source, Reads):
+            return self.source.sentence2diagram(text)
+        return self.source(text)
 
 
 def as_grammar(value: object) -> Grammar:
@@ -35,47 +64,56 @@ def as_grammar(value: object) -> Grammar:
         return value
     if isinstance(value, str | PathLike):
         return Grammar.load(value)
-    if isinstance(value, dict):
+    if isinstance(value, Mapping):
         return Grammar(value)
-    if callable(value) or hasattr(value, "sentence2diagram"):
+    if isinstance(value, Reads) or callable(value):
         return Foreign(value)
     raise FunctorialError(f"{brief(value)} is not a grammar, nor the name or path of one")
 
 
-def parse_rows(
-    grammar: Grammar,
-    rows: Any,
-    skip: bool = False,
-    prepare: Callable[[str], str] = str,
-    first: int = 0,
-) -> list[Any]:
-    """A parse for each text or diagram. With ``skip``, None for a row that has none.
+def parse_rows(grammar: Grammar, rows: Iterable[object], prepare: Prepare = str) -> list[Parse]:
+    """A parse for each text or diagram. A string is a text, even if it looks like a tree."""
+    given = map_rows(lambda row: _text_or_parse(row, prepare), check_rows(rows))
+    return map_rows(_parser(grammar, given), given)
 
-    A string is always a text for the grammar, even if it looks like a tree.
 
-    ``prepare`` edits each text beforehand, and messages number the rows from ``first``.
+def parse_or_skip(
+    grammar: Grammar, rows: Sequence[object], prepare: Prepare = str
+) -> list[Parse | None]:
+    """The same, with None for each row that has no parse."""
+    given: dict[int, str | Parse] = {}
+    for number, row in enumerate(rows):
+        with suppress(FunctorialError):
+            given[number] = _text_or_parse(row, prepare)
+    parse = _parser(grammar, given.values())
+    parses: list[Parse | None] = [None] * len(rows)
+    for number, row in given.items():
+        with suppress(FunctorialError):
+            parses[number] = parse(row)
+    return parses
+
+
+def _text_or_parse(row: object, prepare: Prepare) -> str | Parse:
+    if not isinstance(row, str) and is_diagram(row):
+        return as_parse(row)
+    return prepare(check_text(row))
+
+
+def _parser(grammar: Grammar, rows: Iterable[str | Parse]) -> Callable[[str | Parse], Parse]:
+    """What gives the parse of each of these rows.
+
+    The texts are parsed together, which is quicker. If that fails, each is parsed when it is
+    asked for, so that only the rows at fault fail.
     """
-    rows = check_rows(rows)
+    texts = [row for row in rows if isinstance(row, str)]
+    parses: dict[str, Parse] = {}
+    if texts:
+        with suppress(FunctorialError):
+            parses = dict(zip(texts, grammar.parse_all(texts), strict=True))
 
-    def attempt(read: Callable[[Any], Any], row: int) -> Any:
-        try:
-            return None if rows[row] is None and skip else read(rows[row])
-        except FunctorialError as error:
-            if skip:
-                return None
-            raise RowError(first + row, error) from None
+    def parse(row: str | Parse) -> Parse:
+        if isinstance(row, Parse):
+            return row
+        return parses[row] if parses else grammar.parse(row)
 
-    def read(row: Any) -> Parse | str:
-        if is_diagram(row) and not isinstance(row, str):
-            return as_parse(row)
-        return prepare(check_text(row))
-
-    rows = [attempt(read, row) for row in range(len(rows))]
-    texts = [row for row, value in enumerate(rows) if isinstance(value, str)]
-    try:
-        parses = grammar.parse_all([rows[row] for row in texts]) if texts else []
-    except FunctorialError:  # one by one, to find the rows at fault
-        parses = [attempt(grammar.parse, row) for row in texts]
-    for row, parse in zip(texts, parses, strict=True):
-        rows[row] = parse
-    return rows
+    return parse

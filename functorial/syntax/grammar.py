@@ -128,7 +128,7 @@ class Grammar:
     @property
     def is_describable(self) -> bool:
         """Whether `describe` is enough to make it again. If not, it is saved as your own code."""
-        return True
+        return type(self).__module__.startswith("functorial.")
 
     def describe(self) -> dict[str, Any]:
         """The plain data that a saved model keeps, with the grammar's ``kind``."""

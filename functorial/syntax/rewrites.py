@@ -169,6 +169,10 @@ class Rewritten(Grammar):
     def parse_all(self, texts: Iterable[str]) -> Sequence[Parse]:
         return [rewrite(parse, self.rules) for parse in self.grammar.parse_all(texts)]
 
+    @property
+    def is_describable(self) -> bool:
+        return self.grammar.is_describable
+
     def describe(self) -> dict[str, Any]:
         return {"kind": "rewritten", "grammar": self.grammar.describe(), "rules": self.rules}
 

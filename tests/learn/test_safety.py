@@ -16,7 +16,7 @@ from sklearn.model_selection import GridSearchCV
 from functorial import CircuitFunctor, FunctorialError, Grammar, PhraseFunctor, TensorFunctor, learn
 from functorial.core import Embedding
 from functorial.learn.heads.probe import PENALTY
-from functorial.learn.training.splitting import folds, hold_out
+from functorial.learn.training.splitting import Copies
 from functorial.phrase import Encoder
 from functorial.quantum import Hardware
 from functorial.syntax import BagOfWords
@@ -82,10 +82,10 @@ def test_copies_stay_on_one_side_and_a_lone_class_is_trained_on():
     upper = [parse.worded(map(str.upper, parse.words)) for parse in parses]
     examples = [learn.Example((p,), min(i % 600, 1)) for i, p in enumerate(parses * 2 + upper)]
     arguments = lambda example: example.target, np.random.default_rng(0)
-    training, held_out = hold_out(examples, None, *arguments)
-    assert len(held_out) == 180 and {example.target for example in held_out} == {1}
-    for sides in (training, held_out), *folds(examples, 3, *arguments):
-        seen, unseen = ({" ".join(e.parses[0].words).lower() for e in side} for side in sides)
+    training, held_out = Copies.of(examples).hold_out(None, *arguments)
+    assert held_out.counts == [3] * 180 and {e.target for e in held_out.examples} == {1}
+    for sides in (training, held_out), *Copies.of(examples).folds(3, *arguments):
+        seen, unseen = ({" ".join(e.parses[0].words).lower() for e in s.examples} for s in sides)
         assert seen.isdisjoint(unseen) and len(seen | unseen) == 600
 
 

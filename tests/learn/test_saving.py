@@ -3,6 +3,7 @@ import json
 import pickle
 import subprocess
 import sys
+import tempfile
 from datetime import date
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import pytest
 import torch
 
 from functorial import FunctorialError, Grammar, TensorFunctor, learn
+from functorial.syntax import BagOfWords
 from functorial.syntax.rewrites import Rewritten
 
 LEXICON = {"猫": "n", "魚": "n", "食べる": "n.r n.r s"}
@@ -146,6 +148,28 @@ def test_a_rewritten_grammar_is_saved(tmp_path):
     clf = learn.Classifier(TensorFunctor(OB), grammar=Rewritten("english"), epochs=3)
     clf.fit(texts, [0, 1]).save(tmp_path)
     assert learn.load(tmp_path).grammar_.parse(texts[0]).words == ("cats", "sleeping")
+
+
+class Letters(Grammar):
+    def parse_tokens(self, tokens):
+        return BagOfWords().parse_tokens(list("".join(tokens)))
+
+
+@pytest.mark.parametrize("own", [Letters(), Letters().parse])
+def test_a_rewritten_grammar_of_one_s_own_is_stored_by_name(own, tmp_path):
+    clf = fitted(grammar=Rewritten(own))
+    clf.save(tmp_path)
+    back = learn.load(tmp_path, custom={"Rewritten": Rewritten(own)})
+    np.testing.assert_array_equal(back.predict_proba(X), clf.predict_proba(X))
+
+
+def test_saving_leaves_no_file_for_each_folder(tmp_path, monkeypatch):
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    model = fitted()
+    for name in "abc":
+        model.save(tmp_path / name)
+    assert len(list(scratch.glob("functorial*"))) <= 1
 
 
 def test_labels_that_would_not_come_back_are_refused(tmp_path):

@@ -77,6 +77,14 @@ def test_skipping_is_opt_in_and_keeps_labels_aligned():
     assert clf.skipped_ == [0, 2] and clf.predict(X[1::2]).tolist() == ["a", "b"]
 
 
+def test_an_error_counts_the_skipped_rows_too():
+    X, clf = ["eat eat", "otters eat", "clams eat"], classifier(grammar=tiny, on_error="skip")
+    with pytest.raises(FunctorialError, match="row 2: None is not a label"):
+        clf.fit(X, ["a", "b", None])
+    with pytest.raises(FunctorialError, match="nothing to train on"):
+        learn.Regressor(grammar=tiny, on_error="skip").fit(X, [1, 2, 3], sample_weight=[1, 0, 0])
+
+
 def test_a_seed_decides_the_result_and_nothing_global_changes():
     X, y = topics("ab")
     state, functor = torch.get_rng_state(), TensorFunctor({"s": 2})

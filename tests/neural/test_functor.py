@@ -4,7 +4,7 @@ import pickle
 
 import pytest
 import torch
-from diagrams import chain, diagrams
+from diagrams import TEXTS, chain, diagrams
 from hypothesis import given, settings
 from torch import nn
 
@@ -15,13 +15,6 @@ from functorial.phrase import Encoder
 from functorial.syntax import Box, Type, as_parse
 
 english = Grammar.load("english")
-TEXTS = [
-    "The film is not good.",
-    "Cats that chase mice sleep all day",
-    "Dull. Very dull. I left early, and so did she.",
-    "Wow",
-    "",
-]
 PARSES = english.parse_all(TEXTS)
 
 

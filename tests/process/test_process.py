@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import torch
-from diagrams import chain, diagrams, sentences
+from diagrams import TEXTS, chain, diagrams, sentences
 from hypothesis import given
 
 from functorial import FunctorialError, Grammar, Parse, TensorFunctor
@@ -12,13 +12,6 @@ from functorial.syntax import Analysis, Box, Type, as_parse
 from functorial.syntax.process import tree
 
 english = Grammar.load("english")
-TEXTS = [
-    "The film is not good.",
-    "Cats that chase mice sleep all day",
-    "Dull. Very dull. I left early, and so did she.",
-    "Wow",
-    "",
-]
 PARSES = english.parse_all(TEXTS)
 
 

@@ -8,10 +8,9 @@ from torch import nn
 from functorial.core import Functor, Meanings
 from functorial.errors import FunctorialError, brief
 from functorial.learn.examples import Row
-from functorial.learn.heads.logarithms import LogLinear
 from functorial.learn.heads.observable import Observable
 from functorial.learn.heads.pairs import Comparison, Overlap
-from functorial.learn.heads.single import Born, Custom, Linear, Value
+from functorial.learn.heads.single import Born, Custom, Linear, LogLinear, Value
 from functorial.phrase import Transformer
 from functorial.phrase.reading import Reader
 
@@ -28,8 +27,7 @@ def choose_head(
     if not isinstance(texts[0], Meanings):
         name = type(functor).__name__
         raise FunctorialError(f"{name}.read must return Meanings(features), not {brief(texts[0])}")
-    single = Born | Linear | LogLinear | Observable | Value
-    if isinstance(backend, single | Custom | Comparison | Overlap):
+    if isinstance(backend, Born | Linear | Observable | Value | Custom | Comparison | Overlap):
         return _checked(deepcopy(backend), functor, texts, size)  # a fitted model's, to go on with
     if isinstance(backend, str):
         if len(row) == 1:

@@ -8,8 +8,8 @@ from torch import Tensor, nn
 
 from functorial.core import Meanings, Tokens, noise
 from functorial.core.settings import Configurable
-from functorial.learn.heads.logarithms import log_features
 from functorial.learn.heads.observable import contrasts
+from functorial.learn.heads.single import log_features
 from functorial.phrase.reading import Reader
 from functorial.saved import saved
 

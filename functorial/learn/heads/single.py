@@ -23,6 +23,26 @@ class Linear(Configurable):
         return self.linear(meanings.features)
 
 
+@saved("LogLinear")
+class LogLinear(Linear):
+    """An affine map of the `log_features`, for outputs that the Born rule cannot give."""
+
+    learning_rate = 0.02
+
+    def forward(self, meanings: Meanings) -> Tensor:
+        return self.linear(log_features(meanings))
+
+
+def log_features(meanings: Meanings) -> Tensor:
+    """[rows, outcomes]: the centred log weights of a measurement, in which the words of a product
+    add up. They are scaled down where they are large."""
+    assert meanings.log_weights is not None
+    if meanings.log_weights.shape[1] == 1:  # a scalar has only its size to go by
+        return meanings.log_weights.asinh()
+    centred = meanings.log_weights - meanings.log_weights.mean(dim=1, keepdim=True)
+    return centred / (1 + centred.square().mean(dim=1, keepdim=True)).sqrt()
+
+
 @saved("Born")
 class Born(Configurable):
     """Class scores from the logarithms of the normalised squares of a value.

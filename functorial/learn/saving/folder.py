@@ -37,7 +37,7 @@ def save(model: BaseEstimator, path: str | os.PathLike[str], compact: bool = Fal
     manifest = {"format": FORMAT, "version": VERSION, "weights": digest, "model": data}
     manifest["checksum"] = _checksum(data)
     try:
-        with _turn_to_write(folder):
+        with _turn_to_write():
             check_replaceable(folder)
             folder.mkdir(parents=True, exist_ok=True)
             write_whole(_weights(folder, digest), weights, draft="model")
@@ -126,10 +126,9 @@ def _checksum(data: object) -> str:
     return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()
 
 
-def _turn_to_write(folder: Path) -> FileLock:
-    """The lock of a folder, which is kept outside it."""
-    name = hashlib.sha256(os.fsencode(folder.resolve())).hexdigest()[:16]
-    return FileLock(Path(gettempdir(), f"functorial-{name}.lock"), mode=0o666)
+def _turn_to_write() -> FileLock:
+    """One lock serves all folders, since a lock's file cannot safely be removed after use."""
+    return FileLock(Path(gettempdir(), "functorial-save.lock"), mode=0o666)
 
 
 def _weights(folder: Path, digest: str) -> Path:

@@ -146,10 +146,10 @@ class QuestionAnswering(Task):
     # Rows. They are (story, question) where answers point at wires, and otherwise one closed
     # diagram; with a grammar that makes no stories, they stay pairs of texts.
 
-    def _learn_parses(self, parses: list[Parse], given: int) -> None:
+    def _learn_parses(self, parses: list[Parse]) -> None:
         if (self.columns_ if isinstance(self.columns_, int) else len(self.columns_)) != 2:
             raise FunctorialError("each row must be two texts: a story, and then a question")
-        super()._learn_parses(parses, given)
+        super()._learn_parses(parses)
         self.reads_stories_ = any(isinstance(parse, Story) for parse in parses)
         self.points_ = self.reads_stories_ and (self.functor is None or self.functor.hints.wires)
 

@@ -10,15 +10,15 @@ import torch
 from torch import Tensor
 
 from functorial.errors import FunctorialError, check_choice
-from functorial.learn.examples import Row
+from functorial.learn.examples import Examples, Row
 from functorial.learn.heads.bayes import NaiveBayes
 from functorial.learn.heads.calibration import Calibration, Floats, best_weights, log_shares
 from functorial.learn.heads.probe import Probe, mean_vectors
-from functorial.learn.task import Examples, Task
+from functorial.learn.task import Task
 from functorial.learn.tasks.labels import OneLabel
 from functorial.learn.training.corpus import Corpus
 from functorial.learn.training.run import Run
-from functorial.learn.training.splitting import count_copies, folds
+from functorial.learn.training.splitting import Copies
 from functorial.syntax import Parse
 
 FOLDS = 3
@@ -41,9 +41,7 @@ class Calibrating(Task):
         scores = self._batched(self._outputs, rows).double().numpy()
         return self.calibration_.sources(scores, self.functor_, [row[0] for row in rows])
 
-    def _fit_calibrated(
-        self, own: Examples, training: Examples, held_out: Examples, run: Run
-    ) -> None:
+    def _fit_calibrated(self, own: Examples, training: Copies, held_out: Copies, run: Run) -> None:
         """Train, and weigh the sources by rows that they did not learn from.
 
         The ``own`` rows are the training rows and those held out of them. In the end the linear
@@ -53,7 +51,7 @@ class Calibrating(Task):
             raise FunctorialError("bayes and probe read one text a row; leave them out for pairs")
         earlier = self._earlier_calibration()
         self.calibration_: Calibration = earlier or Calibration.head_alone()
-        self._fit(training, held_out, run)
+        self._fit(training.examples, held_out.examples, run)
         if earlier is not None:  # the head may have seen these rows, so they can tell nothing
             if earlier.bayes is not None and self.epochs != 0:
                 bayes = NaiveBayes.fit(_first_texts(own), self._shares(own), earlier.bayes)
@@ -61,12 +59,12 @@ class Calibrating(Task):
             return
         _, sizes = np.unique([example.target for example in own], axis=0, return_counts=True)
         helped = len(own) - sizes.max() < ENOUGH_ROWS or Corpus(own).mean_size > LONG_ROW
-        trials = [(self, training, held_out)] if held_out else self._trials(training, run)
+        trials = [(self, training, held_out)] if held_out.groups else self._trials(training, run)
         scores, shares = [], []
         for model, seen, unseen in trials:
-            model.calibration_ = model._linear_sources(seen, helped)
-            scores.append(model._source_scores([example.parses for example in unseen]))
-            shares.append(self._shares(unseen, count_copies(unseen)))
+            model.calibration_ = model._linear_sources(seen.examples, helped)
+            scores.append(model._source_scores([example.parses for example in unseen.examples]))
+            shares.append(self._shares(unseen.examples, unseen.counts))
         calibration = self._linear_sources(own, helped and bool(scores))
         if scores:
             weights = best_weights(np.concatenate(scores), np.concatenate(shares))
@@ -86,16 +84,16 @@ class Calibrating(Task):
         self.labels_: OneLabel
         return self._earlier.get("labels_") is self.labels_
 
-    def _trials(self, examples: Examples, run: Run) -> Iterator[tuple[Self, Examples, Examples]]:
+    def _trials(self, training: Copies, run: Run) -> Iterator[tuple[Self, Copies, Copies]]:
         """For each fold: a model like this one, the rows that it trained on, and the others."""
         closed_world = bool(self.grammar_.entries)  # a lexicon's corpus is to be fitted exactly
         declined = self.validation_fraction == 0 or not self.functor_.hints.gradients
-        if closed_world or declined or len(examples) < LEAST_CROSS_VALIDATED:
+        if closed_world or declined or len(training.examples) < LEAST_CROSS_VALIDATED:
             return
         epochs = len(self.history_) if self.callbacks else self.epochs  # one may have stopped it
-        for seen, unseen in folds(examples, FOLDS, self._stratum, run.trial().random):
+        for seen, unseen in training.folds(FOLDS, self._stratum, run.trial().random):
             model = copy(self).set_params(callbacks=(), epochs=epochs)
-            model._fit(seen, [], run.trial())
+            model._fit(seen.examples, [], run.trial())
             yield model, seen, unseen
 
     def _linear_sources(self, examples: Examples, helped: bool) -> Calibration:

@@ -13,13 +13,14 @@ from torch import Tensor, nn
 
 from functorial.core import Recipe
 from functorial.errors import FunctorialError, listing, map_rows
-from functorial.learn.examples import Example, Readings, Row, readings_of
+from functorial.learn.examples import Example, Examples, Readings, Row, readings_of
 from functorial.learn.explanation import Explanation, log_odds
 from functorial.learn.heads.calibration import Floats
 from functorial.learn.heads.choice import Outputs, choose_head
+from functorial.learn.intake import Validation
 from functorial.learn.ranking import Ranking
 from functorial.learn.tables import Table, Text, as_targets, as_weights, column_names
-from functorial.learn.task import Examples, weighted_sum
+from functorial.learn.task import weighted_sum
 from functorial.learn.tasks.calibrating import Calibrating
 from functorial.learn.tasks.labels import ClassWeight, SeveralLabels, Target, labelling
 from functorial.learn.tasks.spans import (
@@ -66,7 +67,7 @@ class Classifier(ClassifierMixin, Calibrating):
         X: Table,
         y: Iterable[object] | None = None,
         sample_weight: ArrayLike | None = None,
-        validation: tuple[Table, Iterable[object] | None] | None = None,
+        validation: Validation | None = None,
         spans: Iterable[Iterable[Span]] | None = None,
     ) -> Self:
         """Train on rows, each a text, a parse or a diagram, or a tuple of those.
@@ -81,14 +82,10 @@ class Classifier(ClassifierMixin, Calibrating):
         with self._fitting() as run:
             self.label_names_ = column_names(y)
             X = list(X) if isinstance(X, Iterator) else X
-            examples = self._examples(X, y, sample_weight, learn=True)
+            examples = self._first_examples(X, y, sample_weight)
             if spans is not None:
                 examples = with_spans(examples, X, spans, self.grammar_, self.labels_)
-            if validation is None:
-                training, held_out = self._split(examples, run)
-            else:
-                training, held_out = examples, self._validation(validation)
-            self._fit_calibrated(examples, training, held_out, run)
+            self._fit_calibrated(examples, *self._split(examples, run, validation), run)
         return self
 
     @property
@@ -162,7 +159,7 @@ class Classifier(ClassifierMixin, Calibrating):
         kind: Outputs = "labels" if isinstance(self.labels_, SeveralLabels) else "classes"
         backend = self.backend
         if self._earlier and not self._keeps_labels:  # a head for other labels is of no use
-            backend = getattr(backend, "transformer", None)
+            backend = backend.transformer if isinstance(backend, Reader) else None
         return choose_head(self.functor_, backend, example.parses, len(self.classes_), kind)
 
     def loss(self, outputs: Tensor, targets: Tensor) -> Tensor:
@@ -177,7 +174,7 @@ class Classifier(ClassifierMixin, Calibrating):
             self.labels_ = labelling(given, self.label_names_)
         return self._class_weighted(rows, [row.target for row in self.examples(rows)])
 
-    def _validation(self, validation: tuple[Table, Iterable[object] | None]) -> list[Example[Any]]:
+    def _validation(self, validation: Validation) -> list[Example[Any]]:
         examples = super()._validation(validation)
         self._check_label_names(validation[1])
         return examples and self._class_weighted(examples, [e.target for e in examples])
@@ -201,7 +198,7 @@ class Classifier(ClassifierMixin, Calibrating):
             )
 
     def _stratum(self, example: Example[Target]) -> int:
-        return int(np.sum(example.target))
+        return example.target if isinstance(example.target, int) else int(example.target.sum())
 
     def _outputs(self, rows: Sequence[Row]) -> Tensor:
         """The scores of the choices. Those of an ambiguous row are of its readings' mixture."""

@@ -82,7 +82,8 @@ class LanguageModel(Task):
         """Train on sentences, or on the path of a file of them."""
         with self._fitting() as run:
             texts = [text for part in shards(X) for text in part]
-            training, held_out = self._split(self._examples(texts, None, learn=True), run)
+            split = self._split(self._first_examples(texts, None), run)
+            training, held_out = (own.examples for own in split)
             with seeded(run.seed):
                 self._count([example.parses[0] for example in training])
             self.backend_ = self.head(training[0])

@@ -186,13 +186,14 @@ class MissingWord(Task):
         """Parse the texts, build the model, and return what to train on and to hold out."""
         parts = shards(X if y is None else check_rows(X))
         first = next(parts)
-        examples = self._examples(first, y, prepare=str if y is None else mark_holes, learn=True)
+        examples = self._first_examples(first, y, prepare=str if y is None else mark_holes)
         counts = Counter(dict.fromkeys(self.grammar_.entries, 0))
         counts.update(box for example in examples for box in example.parses[0].boxes)
-        training, held_out = map(self._for_training, self._split(examples, run))
+        split = self._split(examples, run)
+        training, held_out = (self._for_training(own.examples) for own in split)
         corpus, seen = Corpus(training), len(first)
         for texts in parts:
-            later = self._examples(texts, None, first=seen)
+            later = self._later_examples(texts, first=seen)
             counts.update(box for example in later for box in example.parses[0].boxes)
             corpus.put_aside(self._for_training(later), scratch)
             seen += len(texts)

@@ -12,12 +12,12 @@ from torch import Tensor, nn
 
 from functorial.core import Functor
 from functorial.errors import FunctorialError, RowError, brief
-from functorial.learn.examples import Example, Row
+from functorial.learn.examples import Example, Examples, Row
 from functorial.learn.explanation import Explanation
 from functorial.learn.heads.choice import choose_head
 from functorial.learn.heads.single import Value
 from functorial.learn.tables import Table, Text, as_targets, as_weights
-from functorial.learn.task import Examples, Task, weighted_sum
+from functorial.learn.task import Task, weighted_sum
 from functorial.saved import saved
 
 Numbers = NDArray[np.inexact]
