@@ -8,7 +8,7 @@ from functorial.english.tags import Target
 from functorial.english.tokens import mended
 from functorial.syntax import Category, Parse
 from functorial.syntax.dependencies.derivation import derive
-from functorial.syntax.dependencies.document import Document
+from functorial.syntax.dependencies.document import Deferred, Document
 from functorial.syntax.dependencies.sentence import Sentence
 from functorial.syntax.languages import ENGLISH
 
@@ -20,8 +20,8 @@ def diagram(text: str, sentences: Sequence[Sentence], target: Target | None) -> 
     if target == "n":
         parse = derive(sentences[0], ENGLISH, Category("NP")).to_parse().analysed(document)
     else:
-        parse = document.to_parse()
-    if any(" " in word for sentence in sentences for word in sentence.words):
+        parse = Deferred(document)
+    if any(" " in "".join(sentence.words) for sentence in sentences):
         return parse.worded(map(mended, parse.words), parse.analysis)
     return parse
 

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from importlib.resources import files
 from itertools import accumulate, chain
 from os import PathLike
 from pathlib import Path
 from sys import intern
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from joblib import Parallel, cpu_count, delayed
@@ -17,16 +16,13 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from functorial.english.cache import Cache, remove_files_with_words
-from functorial.english.sentences import MAX_SENTENCE, cuts, sentences, tokens_of
+from functorial.english.sentences import MAX_SENTENCE, Tokenised, cuts, sentences, tokens_of
 from functorial.english.tags import Target
 from functorial.english.vectors import load_vectors
-from functorial.english.weights import Weights
+from functorial.english.weights import Weights, bundled_folder
 from functorial.errors import FunctorialError, brief, check_choice, check_count, map_rows
 from functorial.syntax import Grammar, Parse
 from functorial.syntax.grammar import check_rows, check_text
-
-if TYPE_CHECKING:
-    from functorial.english.reader import Reader
 
 REVISION = 3
 """Raise this whenever a change to the code changes a parse, so that caches and models notice."""
@@ -78,7 +74,7 @@ class English(Grammar):
             )
         if jobs is not None:
             check_count("jobs", jobs)
-        self.folder = _bundled() if folder is None else Path(folder).expanduser().resolve()
+        self.folder = bundled_folder() if folder is None else Path(folder).expanduser().resolve()
         self.cache, self.jobs, self.progress = cache, jobs, progress
         check_choice("target", target, TARGETS)
         self.target = target
@@ -106,10 +102,7 @@ class English(Grammar):
         ('nsubj', 'root')
         """
         target = self._chosen(target)
-        parts = [[intern(text[i:j]) for i, j in own] for own in sentences(_checked(text))]
-        if target == "n":
-            parts = [_noun_phrase(list(chain(*parts)))]
-        return self._reader().parse(text, parts, None, target, self.readings)
+        return self._parse([_tokenised(_checked(text), target)], target)[0]
 
     def parse_tokens(
         self,
@@ -134,7 +127,7 @@ class English(Grammar):
             raise FunctorialError(f"there are {len(tokens)} tokens but {len(tags)} tags")
         text = _checked(" ".join(tokens))
         parts = [_noun_phrase(tokens)] if target == "n" else [tokens[i:j] for i, j in cuts(tokens)]
-        return self._reader().parse(text, parts, tags, target, self.readings)
+        return self._parse([Tokenised(text, parts, tags or ())], target)[0]
 
     def parse_all(self, texts: Iterable[str], target: Target | None = None) -> list[Parse]:
         """One parse for each text, in order. An error names its row, counted from 0.
@@ -147,17 +140,11 @@ class English(Grammar):
         if target == "n":
             map_rows(lambda text: _noun_phrase(tokens_of(text)), rows)
         distinct = list(dict.fromkeys(rows))
-        chunks = _chunks(distinct)
         remove_files_with_words()
-        jobs = min(self.jobs or min(cpu_count(), MAX_DEFAULT_JOBS), max(len(chunks), 1))
-        threads = Parallel(jobs, backend="threading", return_as="generator")
-        parses: dict[str, Parse] = {}
-        with tqdm(
-            desc="parsing", total=len(distinct), unit="text", delay=5, disable=not self.progress
-        ) as bar:
-            for done in threads(delayed(self._parse_chunk)(chunk, target) for chunk in chunks):
-                parses |= done
-                bar.update(len(done))
+        if sum(map(len, distinct)) < CHUNK:  # threads and a bar take as long to start as a parse
+            parses = self._parse_chunk(distinct, target)
+        else:
+            parses = self._parse_chunks(_chunks(distinct), target)
         return [parses[text] for text in rows]
 
     def vectors(self, words: Sequence[str]) -> NDArray[np.float32]:
@@ -173,26 +160,43 @@ class English(Grammar):
         check_choice("target", target, TARGETS)
         return target or self.target
 
+    def _parse_chunks(self, chunks: Sequence[list[str]], target: Target | None) -> dict[str, Parse]:
+        jobs = min(self.jobs or min(cpu_count(), MAX_DEFAULT_JOBS), len(chunks))
+        threads = Parallel(jobs, backend="threading", return_as="generator")
+        parses: dict[str, Parse] = {}
+        total = sum(map(len, chunks))
+        with tqdm(
+            desc="parsing", total=total, unit="text", delay=5, disable=not self.progress
+        ) as bar:
+            for done in threads(delayed(self._parse_chunk)(chunk, target) for chunk in chunks):
+                parses |= done
+                bar.update(len(done))
+        return parses
+
     def _parse_chunk(self, texts: Sequence[str], target: Target | None) -> dict[str, Parse]:
         cache = Cache(self.version, self.readings, target) if self.cache else None
         known = cache.read(texts) if cache else {}
-        found = {text: self.parse(text, target) for text in texts if text not in known}
-        if cache and found:
+        new = [text for text in texts if text not in known]
+        if not new:
+            return known
+        parses = self._parse([_tokenised(text, target) for text in new], target)
+        found = dict(zip(new, parses, strict=True))
+        if cache:
             cache.write(found)
         return known | found
 
-    def _reader(self) -> Reader:
+    def _parse(self, texts: Sequence[Tokenised], target: Target | None) -> list[Parse]:
         # Word vectors and cached parses need neither the network's runtime nor Numba.
         from functorial.english.reader import load_reader
 
-        return load_reader(self._weights)
+        return load_reader(self._weights).parse_all(texts, target, self.readings)
 
     @classmethod
     def from_manifest(cls, folder: Path, manifest: Mapping[str, Any]) -> English:
         return cls(folder)
 
     def describe(self) -> dict[str, Any]:
-        folder = None if self._weights.folder == _bundled() else str(self._weights.folder)
+        folder = None if self._weights.folder == bundled_folder() else str(self._weights.folder)
         settings: dict[str, object] = {
             "cache": self.cache,
             "jobs": self.jobs,
@@ -224,6 +228,11 @@ class English(Grammar):
         return f"<English {self.version}>"
 
 
+def _tokenised(text: str, target: Target | None) -> Tokenised:
+    parts = [[intern(text[i:j]) for i, j in own] for own in sentences(text)]
+    return Tokenised(text, [_noun_phrase(list(chain(*parts)))] if target == "n" else parts)
+
+
 def _noun_phrase(tokens: list[str]) -> list[str]:
     if not 1 <= len(tokens) <= MAX_SENTENCE:
         raise FunctorialError(
@@ -237,10 +246,6 @@ def _chunks(texts: Sequence[str]) -> list[list[str]]:
     for text, end in zip(texts, accumulate(map(len, texts)), strict=True):
         chunks.setdefault(end // CHUNK, []).append(text)
     return list(chunks.values())
-
-
-def _bundled() -> Path:
-    return (Path(str(files("functorial.grammars"))) / "english").resolve()
 
 
 def _checked(text: object) -> str:

@@ -1,7 +1,10 @@
 """The network as two ONNX graphs, built from its 8-bit arrays.
 
-They compute what `functorial.english.training.network` does, for one sentence. They are written
-out here, and not traced, so as to use ONNX Runtime's fused operators.
+They compute what `functorial.english.training.network` does. They are written out here, and not
+traced, so as to use ONNX Runtime's fused operators.
+
+Each takes sequences, with a tensor for each sentence, and reads one sentence after another. An
+8-bit product scales by its largest input, so in a shared one a sentence would change its neighbour.
 """
 
 from collections.abc import Mapping, Sequence
@@ -76,14 +79,23 @@ class _Graph:
     def model(
         self, floats: Sequence[str], indices: Sequence[str], outputs: list[str]
     ) -> ModelProto:
-        types = dict.fromkeys(floats, TensorProto.FLOAT) | dict.fromkeys(indices, TensorProto.INT64)
-        graph = helper.make_graph(
-            self._nodes,
-            "parser",
-            [helper.make_tensor_value_info(name, type_, None) for name, type_ in types.items()],
-            [helper.make_empty_tensor_value_info(name) for name in outputs],
-            list(self._constants.values()),
+        """The model that runs this graph on each sentence in turn."""
+        inputs = dict.fromkeys(floats, TensorProto.FLOAT) | dict.fromkeys(
+            indices, TensorProto.INT64
         )
+        ends = inputs, dict.fromkeys(outputs, TensorProto.FLOAT)
+        tensors = [
+            [helper.make_tensor_value_info(name, type_, None) for name, type_ in end.items()]
+            for end in ends
+        ]
+        sequences = [
+            [helper.make_tensor_sequence_value_info(f"{n}.all", t, None) for n, t in end.items()]
+            for end in ends
+        ]
+        body = helper.make_graph(self._nodes, "sentence", *tensors, list(self._constants.values()))
+        names = ([sequence.name for sequence in end] for end in sequences)
+        each = helper.make_node("SequenceMap", *names, body=body)
+        graph = helper.make_graph([each], "parser", *sequences)
         versions = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
         return helper.make_model(
             graph, opset_imports=versions, ir_version=8, producer_name=PRODUCER
@@ -138,6 +150,8 @@ def _states(graph: _Graph, pieces: str) -> str:
 
 
 def _pair_scores(graph: _Graph, states: str, scorer: str) -> str:
+    """[words, words], with the opening mark but not the closing one."""
     projected = graph.add("Gelu", graph.linear(states, f"{scorer}.project"))
     rows, columns = graph.add_several(2, "Split", projected, axis=1)
-    return graph.add("FusedMatMul", graph.linear(rows, f"{scorer}.form"), columns, transB=1)
+    scores = graph.add("FusedMatMul", graph.linear(rows, f"{scorer}.form"), columns, transB=1)
+    return graph.add("Slice", scores, [0, 0], [-1, -1])

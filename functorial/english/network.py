@@ -1,20 +1,19 @@
 """Running the trained network."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import onnx
 import onnxruntime
 from numpy.typing import NDArray
 
 from functorial.english.decoding import Pairs
-from functorial.english.graphs import PRODUCER
-from functorial.english.traced import rebuilt
 from functorial.english.vectors import load_vectors
 from functorial.english.weights import Weights
 
 Floats = NDArray[np.float32]
+Array = NDArray[np.generic]
 
 
 class StandIn(NamedTuple):
@@ -22,6 +21,13 @@ class StandIn(NamedTuple):
 
     word: str
     share: float
+
+
+class Shown(NamedTuple):
+    """A sentence as the network is shown it. Stand-ins go by the position of a word, from 0."""
+
+    words: Sequence[str]
+    stand_ins: Mapping[int, StandIn] = {}
 
 
 class Scores(NamedTuple):
@@ -33,45 +39,65 @@ class Scores(NamedTuple):
     spans: Floats  # [first word, last word]
 
 
+class Chosen(NamedTuple):
+    """The arcs and spans of a sentence that are to be labelled."""
+
+    states: Floats
+    arcs: Pairs
+    spans: Pairs
+
+
+class Labels(NamedTuple):
+    """The scores of their labels."""
+
+    relations: Floats  # [arc, relation]
+    phrases: Floats  # [span, label]
+
+
 class Network:
-    """It takes one sentence a run, because its 8-bit products scale by the largest value in a
-    run: in a batch, one sentence would change the parse of another. Threads may share it."""
+    """It takes several sentences a call, and reads each alone. Threads may share it."""
 
     def __init__(self, weights: Weights) -> None:
         self._vectors = load_vectors(weights)
-        scores, labels = (
-            onnx.load(weights.folder / f"{name}.onnx") for name in ("scores", "labels")
-        )
-        if scores.producer_name != PRODUCER:
-            scores, labels = rebuilt(scores, labels)
-        self._scores, self._labels = _session(scores), _session(labels)
+        graphs: Sequence[Path | bytes] = weights.built_graphs
+        if not all(path.exists() for path in weights.built_graphs):
+            from functorial.english.traced import runnable  # onnx is slow to import
 
-    def scores(self, words: Sequence[str], stand_ins: Mapping[int, StandIn]) -> Scores:
-        pieces, *indices = self._vectors.pieces.encode(words)
-        cases, firsts, lasts = (np.array(numbers, np.int64) for numbers in indices)
+            graphs = runnable(weights)
+        self._scores, self._labels = map(_session, graphs)
+
+    def scores(self, sentences: Sequence[Shown]) -> list[Scores]:
+        return list(map(Scores, *_run(self._scores, list(map(self._inputs, sentences)))))
+
+    def labels(self, sentences: Sequence[Chosen]) -> list[Labels]:
+        return list(map(Labels, *_run(self._labels, sentences)))
+
+    def _inputs(self, sentence: Shown) -> list[Array]:
+        pieces, cases, firsts, lasts = self._vectors.pieces.encode(sentence.words)
         vectors = self._vectors.of_pieces(pieces)
-        for position, (word, share) in stand_ins.items():
+        for position, (word, share) in sentence.stand_ins.items():
             own = vectors[firsts[position + 1] : lasts[position + 1] + 1]
             own += share * (self._vectors.of_words([word]) - own)
-        states, tags, arcs, spans = self._scores.run(
-            None, {"vectors": vectors, "cases": cases, "firsts": firsts, "lasts": lasts}
-        )
-        # The last row and column belong to the mark that closes the sentence.
-        return Scores(states, tags, arcs[:-1, :-1], spans[:-1, :-1])
-
-    def labels(self, states: Floats, arcs: Pairs, spans: Pairs) -> list[Floats]:
-        """The scores of each relation for these arcs, and of each phrase label for these spans."""
-        return self._labels.run(None, {"states": states, "arcs": arcs, "spans": spans})
+        return [vectors, *(np.array(numbers, np.int64) for numbers in (cases, firsts, lasts))]
 
 
-def _session(model: onnx.ModelProto) -> onnxruntime.InferenceSession:
+def _run(
+    session: onnxruntime.InferenceSession, sentences: Sequence[Sequence[Array]]
+) -> list[list[Floats]]:
+    """[output][sentence], from each sentence's inputs in the graph's order."""
+    names = [given.name for given in session.get_inputs()]
+    columns = map(list, zip(*sentences, strict=True))
+    return session.run(None, dict(zip(names, columns, strict=True)))
+
+
+def _session(graph: Path | bytes) -> onnxruntime.InferenceSession:
     # ORT_DISABLE_TELEMETRY comes too late if the user's program loaded the runtime first.
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.enable_mem_pattern = False  # it would keep a plan for each length of sentence
     return onnxruntime.InferenceSession(
-        model.SerializeToString(),
+        graph,
         options,
         ["CPUExecutionProvider"],
         disabled_optimizers=["SkipLayerNormFusion"],  # four times slower than its parts

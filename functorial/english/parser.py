@@ -1,14 +1,14 @@
 """Decoding the network's scores into tags, dependencies and constituents."""
 
 import json
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from functorial.english.decoding import best_arcs, best_spans
-from functorial.english.network import Floats, Network, Scores, StandIn
+from functorial.english.network import Chosen, Floats, Labels, Network, Scores, Shown, StandIn
 from functorial.english.weights import Weights
 from functorial.syntax.dependencies.sentence import Sentence
 
@@ -17,6 +17,10 @@ PREDICATING = {"nsubj", "csubj", "expl", "cop", "aux", "case", "mark"}
 
 NOMINAL = {"NN", "NNS", "NNP", "NNPS", "PRP", "CD", "DT", "WP", "$", "ADD"}
 """The tags that may head a noun phrase."""
+
+BATCH = 64
+"""How many sentences go through each step together. That keeps the step's code and data in the
+processor's cache, and leaves Python's lock to other threads for longer at a time."""
 
 RULED_OUT = 1e4
 """Taken from the score of a choice that is not allowed."""
@@ -34,6 +38,11 @@ class Prompt(NamedTuple):
     """By the position of the word, from 0, as are the `tags` that each may have."""
     tags: Mapping[int, Collection[str]] = {}
     noun_phrase: bool = False
+
+
+class Request(NamedTuple):
+    words: Sequence[str]
+    prompt: Prompt
 
 
 class Reading(NamedTuple):
@@ -58,50 +67,72 @@ class Parser:
         )
 
     def __call__(self, words: Sequence[str], prompt: Prompt) -> Reading:
-        scores = self._scores(words, prompt)
-        tags, arc_scores = self._agreeing(scores, prompt)
-        arcs, spans = best_arcs(arc_scores), best_spans(scores.spans)
-        relations, phrases = self._network.labels(scores.states, arcs, spans)
-        heads = arcs[:, 1]
-        relations[:, self._root] = np.where(heads == 0, np.inf, -np.inf)
-        if prompt.noun_phrase:
-            relations[heads == heads.argmin() + 1] -= RULED_OUT * self._predicating
-            tags[heads.argmin()] -= RULED_OUT / 2 * ~self.among(NOMINAL)
-        chains = zip(phrases.argmax(1).tolist(), spans.tolist(), strict=True)
-        sentence = Sentence(
-            tuple(words),
+        (reading,) = self._read([Request(words, prompt)])
+        return reading
+
+    def read_all(self, requests: Sequence[Request]) -> Iterator[Reading]:
+        """The same for many sentences."""
+        for first in range(0, len(requests), BATCH):
+            yield from self._read(requests[first : first + BATCH])
+
+    def _read(self, requests: Sequence[Request]) -> list[Reading]:
+        prompts = [request.prompt for request in requests]
+        scores = list(map(_unframed, self._network.scores(list(map(_framed, requests))), prompts))
+        allowed = list(map(self._agreeing, scores, prompts))
+        chosen = [Chosen(own.states, best_arcs(own.arcs), best_spans(own.spans)) for own in allowed]
+        sentences = map(self._sentence, requests, allowed, chosen, self._network.labels(chosen))
+        return list(map(Reading, sentences, scores, prompts))
+
+    def _sentence(
+        self, request: Request, scores: Scores, chosen: Chosen, labels: Labels
+    ) -> Sentence:
+        tags, (relations, phrases), heads = scores.tags, labels, chosen.arcs[:, 1].tolist()
+        root = heads.index(0)
+        relations[:, self._root] = -np.inf
+        relations[root, self._root] = np.inf
+        if request.prompt.noun_phrase:
+            relations[chosen.arcs[:, 1] == root + 1] -= RULED_OUT * self._predicating
+            tags[root] -= RULED_OUT / 2 * ~self.among(NOMINAL)
+        chains = zip(phrases.argmax(1).tolist(), chosen.spans.tolist(), strict=True)
+        return Sentence(
+            tuple(request.words),
             tuple([self.tags[i] for i in tags.argmax(1).tolist()]),
-            tuple(heads.tolist()),
+            tuple(heads),
             tuple([self._relations[i] for i in relations.argmax(1).tolist()]),
             tuple([(name, i - 1, j) for chain, (i, j) in chains for name in self._phrases[chain]]),
         )
-        return Reading(sentence, scores, prompt)
 
     def among(self, tags: Collection[str]) -> NDArray[np.bool_]:
         """For each of the parser's tags, whether it is one of these."""
         return np.array([tag in tags for tag in self.tags])
 
-    def _scores(self, words: Sequence[str], prompt: Prompt) -> Scores:
-        skipped = len(prompt.before)
-        stand_ins = {skipped + i: stand_in for i, stand_in in prompt.stand_ins.items()}
-        scores = self._network.scores([*prompt.before, *words, *prompt.after], stand_ins)
-        if not prompt.before and not prompt.after:
-            return scores
-        kept = np.array([0, *range(skipped + 1, skipped + len(words) + 1)])
-        pairs = np.ix_(kept, kept)
-        states, tags, arcs, spans = scores
-        return Scores(states[kept], tags[kept[1:] - 1], arcs[pairs], spans[pairs])
-
-    def _agreeing(self, scores: Scores, prompt: Prompt) -> tuple[Floats, Floats]:
+    def _agreeing(self, scores: Scores, prompt: Prompt) -> Scores:
         """The scores of tags and arcs, with what the prompt does not allow ruled out."""
         if not prompt.tags and not prompt.noun_phrase:
-            return scores.tags, scores.arcs
+            return scores
         tags, arcs = scores.tags.copy(), scores.arcs.copy()
         for position, allowed in prompt.tags.items():
             tags[position] -= RULED_OUT * ~self.among(allowed)
         if prompt.noun_phrase:
             arcs[1:, 0] += log_probability(tags, self.among(NOMINAL))
-        return tags, arcs
+        return scores._replace(tags=tags, arcs=arcs)
+
+
+def _framed(request: Request) -> Shown:
+    """A sentence between its prompt's words."""
+    words, prompt = request
+    stand_ins = {len(prompt.before) + i: stand_in for i, stand_in in prompt.stand_ins.items()}
+    return Shown([*prompt.before, *words, *prompt.after], stand_ins)
+
+
+def _unframed(scores: Scores, prompt: Prompt) -> Scores:
+    """The scores without those of the prompt's words."""
+    if not prompt.before and not prompt.after:
+        return scores
+    states, tags, arcs, spans = scores
+    kept = np.array([0, *range(len(prompt.before) + 1, len(arcs) - len(prompt.after))])
+    pairs = np.ix_(kept, kept)
+    return Scores(states[kept], tags[kept[1:] - 1], arcs[pairs], spans[pairs])
 
 
 def log_probability(scores: Floats, chosen: NDArray[np.bool_]) -> Floats:

@@ -1,5 +1,6 @@
 """From words to the encoder's word pieces."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
@@ -16,6 +17,8 @@ CASES = LOWER, TITLE, UPPER, CONTINUED = range(4)
 
 MAX_CHARACTERS = 100
 """Only so much of a word is read."""
+
+_PLAIN = re.compile("[A-Za-z0-9]+")
 
 
 class Encoded(NamedTuple):
@@ -73,6 +76,9 @@ class Pieces:
         return pieces, [case] + [CONTINUED] * (len(pieces) - 1)
 
     def _split(self, word: str) -> list[int]:
+        whole = self._tokenizer.token_to_id(word.lower()) if _PLAIN.fullmatch(word) else None
+        if whole is not None:  # most words are one piece, and looking it up is much quicker
+            return [whole]
         # Lone surrogates, as in a tweet cut through an emoji, are not valid UTF-8.
         word = word.encode(errors="ignore").decode()
         return self._tokenizer.encode(word, add_special_tokens=False).ids or [self._unknown]

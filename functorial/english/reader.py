@@ -1,12 +1,13 @@
 """From a text's tokens to its parse: the network's first reading, steered, with any others."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import islice
 
 from functorial.english.diagrams import diagram, merged, weighted
-from functorial.english.parser import Parser, Prompt
+from functorial.english.parser import Parser, Prompt, Reading, Request
 from functorial.english.readings import readings
+from functorial.english.sentences import Tokenised
 from functorial.english.steering import steered
 from functorial.english.tags import Target, penn_tags
 from functorial.english.weights import Weights
@@ -17,22 +18,24 @@ class Reader:
     def __init__(self, weights: Weights) -> None:
         self.parser = Parser(weights)
 
-    def parse(
-        self,
-        text: str,
-        sentences: Sequence[Sequence[str]],
-        tags: Sequence[str | None] | None,
-        target: Target | None,
-        most: int,
-    ) -> Parse:
-        """`sentences` are lists of tokens, and `tags` run through them all. A text with holes has
-        up to `most` readings."""
-        allowed = iter([penn_tags(tag, self.parser.tags) for tag in tags or ()])
-        best = []
-        for words in sentences:
+    def parse_all(
+        self, texts: Sequence[Tokenised], target: Target | None, most: int
+    ) -> list[Parse]:
+        """A text with holes has up to `most` readings."""
+        requests = [request for text in texts for request in self._requests(text, target)]
+        best = (steered(self.parser, first, target) for first in self.parser.read_all(requests))
+        return [
+            self._parse(text, list(islice(best, len(sentences))), target, most)
+            for text, sentences, _ in texts
+        ]
+
+    def _requests(self, text: Tokenised, target: Target | None) -> Iterator[Request]:
+        allowed = iter([penn_tags(tag, self.parser.tags) for tag in text.tags])
+        for words in text.sentences:
             fixed = {i: own for i, own in enumerate(islice(allowed, len(words))) if own}
-            first = self.parser(words, Prompt(tags=fixed, noun_phrase=target == "n"))
-            best.append(steered(self.parser, first, target))
+            yield Request(words, Prompt(tags=fixed, noun_phrase=target == "n"))
+
+    def _parse(self, text: str, best: Sequence[Reading], target: Target | None, most: int) -> Parse:
         if most == 1 or HOLE not in text:
             return diagram(text, [reading.sentence for reading in best], target)
         found = readings(self.parser, best, most)

@@ -7,6 +7,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 from functorial.english.stops import PAUSES, Paragraph, load_stops
 from functorial.english.tokens import Offset, is_break, tokenise
@@ -15,6 +16,14 @@ MAX_SENTENCE = 100
 """A sentence of more tokens is cut, since decoding takes cubic time."""
 
 _LONG_PAUSES = {";", ":", ".", "!", "?"}
+
+
+class Tokenised(NamedTuple):
+    """A text, the tokens of each of its sentences, and the user's tags, which run through all."""
+
+    text: str
+    sentences: Sequence[Sequence[str]]
+    tags: Sequence[str | None] = ()
 
 
 def sentences(text: str) -> Iterator[list[Offset]]:

@@ -1,8 +1,16 @@
-"""Reading the graphs that torch traced, as the bundled parser's are, to build them again."""
+"""Reading the graphs that torch traced, as the bundled parser's are, to build them again.
 
-from onnx import ModelProto, numpy_helper
+After a change to `graphs`, ``python -m functorial.english.traced`` builds the bundled ones anew.
+"""
 
-from functorial.english.graphs import labels_graph, scores_graph
+from pathlib import Path
+
+import onnx
+from onnx import ModelProto, TensorProto, numpy_helper
+from onnx.external_data_helper import set_external_data
+
+from functorial.english.graphs import PRODUCER, labels_graph, scores_graph
+from functorial.english.weights import Weights, bundled_folder
 
 _LSTM_INPUTS = {
     1: "lstm.input.matrix",
@@ -13,7 +21,35 @@ _LSTM_INPUTS = {
 }
 
 
-def rebuilt(scores: ModelProto, labels: ModelProto) -> tuple[ModelProto, ModelProto]:
+def runnable(weights: Weights) -> list[bytes]:
+    """The two graphs of a folder, whether torch or `graphs` wrote them."""
+    return [model.SerializeToString() for model in _models(weights)]
+
+
+def write_built(weights: Weights) -> None:
+    """Keep those beside the folder's files, so that a process can start without importing onnx."""
+    for model, source, path in zip(
+        _models(weights), weights.graphs, weights.built_graphs, strict=True
+    ):
+        _share_matrices(model, source)
+        path.write_bytes(model.SerializeToString())
+
+
+def _share_matrices(model: ModelProto, source: Path) -> None:
+    """Replace each 8-bit matrix by its place in the file that already holds it."""
+    held = source.read_bytes()
+    for array in model.graph.node[0].attribute[0].g.initializer:
+        if array.data_type == TensorProto.INT8 and array.name.endswith(".matrix"):
+            set_external_data(array, source.name, held.index(array.raw_data), len(array.raw_data))
+            array.ClearField("raw_data")
+
+
+def _models(weights: Weights) -> tuple[ModelProto, ModelProto]:
+    scores, labels = map(onnx.load, weights.graphs)
+    return (scores, labels) if scores.producer_name == PRODUCER else _rebuilt(scores, labels)
+
+
+def _rebuilt(scores: ModelProto, labels: ModelProto) -> tuple[ModelProto, ModelProto]:
     """Graphs with the same weights that run faster, and give every tag's score."""
     stored = {
         array.name: numpy_helper.to_array(array)
@@ -39,3 +75,7 @@ def _heads(scores: ModelProto) -> int:
     split = next(node for node in scores.graph.node if node.op_type == "Split")
     sizes = next(node for node in scores.graph.node if split.input[1] in node.output)
     return int(numpy_helper.to_array(sizes.attribute[0].t)[0])
+
+
+if __name__ == "__main__":
+    write_built(Weights.find(bundled_folder()))

@@ -2,6 +2,7 @@
 
 import tomllib
 from hashlib import sha256
+from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,10 +26,24 @@ class Weights(NamedTuple):
         except (OSError, ValueError, KeyError) as error:
             raise FunctorialError(f"{folder} holds no English parser: {error!r}") from None
 
+    @property
+    def graphs(self) -> list[Path]:
+        """The files that hold the network's weights: that of scores, and that of labels."""
+        return [self.folder / "scores.onnx", self.folder / "labels.onnx"]
+
+    @property
+    def built_graphs(self) -> list[Path]:
+        """Where a folder may keep graphs that are ready to run, and read those files' matrices."""
+        return [path.with_suffix(f".{self.digest}.onnx") for path in self.graphs]
+
     def check(self) -> None:
         """Refuse files that are not the ones named."""
         if _digest(self.folder) != self.digest:
             raise FunctorialError(f"the weights in {self.folder} are damaged, or have changed")
+
+
+def bundled_folder() -> Path:
+    return (Path(str(files("functorial.grammars"))) / "english").resolve()
 
 
 def write_manifest(folder: Path) -> None:

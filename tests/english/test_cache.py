@@ -6,7 +6,7 @@ import pytest
 
 from functorial import FunctorialError
 from functorial.english import English, grammar
-from functorial.english.parser import Parser, Prompt
+from functorial.english.parser import Parser
 
 
 @pytest.fixture(autouse=True)
@@ -18,16 +18,16 @@ def folder(tmp_path, monkeypatch):
 @pytest.fixture
 def parsed(monkeypatch):
     """The sentences that reach the network. The word "interrupt" presses Ctrl-C."""
-    seen, call = [], Parser.__call__
+    seen, read_all = [], Parser.read_all
 
-    def spy(self, words, prompt):
-        if "interrupt" in words:
+    def spy(self, requests):
+        sentences = [" ".join(request.words) for request in requests]
+        if "interrupt" in sentences:
             raise KeyboardInterrupt
-        if prompt == Prompt():
-            seen.append(" ".join(words))
-        return call(self, words, prompt)
+        seen.extend(sentences)
+        return read_all(self, requests)
 
-    monkeypatch.setattr(Parser, "__call__", spy)
+    monkeypatch.setattr(Parser, "read_all", spy)
     return seen
 
 

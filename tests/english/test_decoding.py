@@ -43,3 +43,10 @@ def test_the_decoder_finds_the_best_structure(decode, enumerate_, n):
         best = max(candidates, key=lambda pairs: sum(table[i][j] for i, j in pairs))
         assert list(map(tuple, decode(scores).tolist())) == best
         assert (scores == before).all()
+
+
+@pytest.mark.parametrize("decode", [best_arcs, best_spans])
+def test_python_and_numba_break_ties_and_round_alike(decode, monkeypatch):
+    monkeypatch.setattr("functorial.jit._ExactKernel.patience", 0)
+    for scores in np.random.default_rng(0).integers(-3, 4, (50, 12, 12)).astype(np.float32) / 10:
+        assert decode(scores).tolist() == decode.__wrapped__(scores).tolist()

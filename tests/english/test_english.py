@@ -16,6 +16,7 @@ from functorial import FunctorialError, Grammar, Parse
 from functorial.english import English
 from functorial.english.grammar import MAX_CHARACTERS
 from functorial.syntax import as_parse
+from functorial.syntax.dependencies.document import Document
 
 english = Grammar.load("english")
 
@@ -135,6 +136,17 @@ def test_a_parse_depends_on_neither_its_batch_nor_the_threads(monkeypatch):
     assert [parse.constituents for parse in parses] == [parse.constituents for parse in alone]
 
 
+def test_a_diagram_is_derived_only_when_it_is_read(monkeypatch):
+    derived, to_parse = [], Document.to_parse
+    monkeypatch.setattr(Document, "to_parse", lambda own: derived.append(own) or to_parse(own))
+    parse = english.parse("A fine film. The fish cats eat is fresh.")
+    assert parse.words == parse.tokens and parse.process.words == parse.words
+    assert (parse.coerced().cod, parse.tree.leaves(), derived) == ("s", list(parse.words), [])
+    whole = to_parse(parse.analysis)
+    assert (parse, hash(parse), parse.words) == (whole, hash(whole), whole.words)
+    assert len(derived) == 1
+
+
 def test_a_short_job_prints_nothing(capsys):
     english.parse_all(TEXTS)
     assert capsys.readouterr() == ("", "")
@@ -202,4 +214,5 @@ def test_parsing_imports_nothing_heavy():
     )
     modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "onnxruntime" in modules
-    assert not {"torch", "transformers", "lambeq", "discopy", "nltk"} & set(modules)
+    heavy = {"torch", "transformers", "lambeq", "discopy", "nltk", "numba", "onnx"}
+    assert not heavy & set(modules)

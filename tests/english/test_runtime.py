@@ -1,6 +1,7 @@
 """What the parser asks of ONNX Runtime and Numba."""
 
 import os
+import shutil
 import subprocess
 import sys
 
@@ -10,8 +11,9 @@ import pytest
 
 from functorial import FunctorialError
 from functorial.english import English
-from functorial.english.network import Network
+from functorial.english.network import Network, Shown
 from functorial.english.parser import Parser
+from functorial.english.traced import write_built
 from functorial.english.vectors import load_vectors
 from functorial.english.weights import Weights
 
@@ -48,6 +50,26 @@ def test_the_rebuilt_graph_computes_what_the_bundled_file_does():
     inputs = dict(zip(["cases", "firsts", "lasts"], map(np.array, indices), strict=True))
     traced = onnxruntime.InferenceSession(weights.folder / "scores.onnx")
     _, tags, arcs, _ = traced.run(None, inputs | {"vectors": vectors.of_pieces(pieces)})
-    scores = Network(weights).scores(words, {})
+    (scores,) = Network(weights).scores([Shown(words)])
     assert (scores.tags.argmax(1) == tags).all()
     assert np.linalg.norm(scores.arcs - arcs[:-1, :-1]) < 0.03 * np.linalg.norm(arcs)
+
+
+def test_the_built_graphs_are_current_and_a_folder_can_do_without(tmp_path):
+    bundled = Weights.find(English().folder)
+    weights = Weights.find(shutil.copytree(bundled.folder, tmp_path / "english"))
+    for path in weights.built_graphs:
+        path.unlink()
+    sentences = [Shown(["Cats", "that", "purr", "nap"])]
+    (built,), (rebuilt,) = Network(bundled).scores(sentences), Network(weights).scores(sentences)
+    assert all(map(np.array_equal, built, rebuilt))
+    write_built(weights)
+    for fresh, kept in zip(weights.built_graphs, bundled.built_graphs, strict=True):
+        assert fresh.read_bytes() == kept.read_bytes(), "run python -m functorial.english.traced"
+
+
+def test_scores_do_not_depend_on_the_other_sentences():
+    network = Network(Weights.find(English().folder))
+    sentences = [Shown(text.split()) for text in ("WOW ! ! !", "the cat sat on ___", "a")]
+    for sentence, together in zip(sentences, network.scores(sentences), strict=True):
+        assert all(map(np.array_equal, together, *network.scores([sentence])))

@@ -9,6 +9,7 @@ import torch
 from transformers import BertConfig, BertModel, BertTokenizerFast
 
 from functorial import FunctorialError, Grammar
+from functorial.english.network import Chosen, Shown
 from functorial.english.network import Network as RunningNetwork
 from functorial.english.pieces import Pieces
 from functorial.english.sentences import paragraphs
@@ -135,8 +136,9 @@ def test_the_exported_graphs_compute_what_the_network_does(tmp_path, bert):
         *(labeller(states, pairs) for labeller in (network.relations, network.phrases)),
     ]
     running = RunningNetwork(Weights.find(tmp_path))
-    scores = running.scores(words, {})
-    found = [*scores[1:], *running.labels(scores.states, pairs.numpy(), pairs.numpy())]
+    (scores,) = running.scores([Shown(words)])
+    (labelled,) = running.labels([Chosen(scores.states, pairs.numpy(), pairs.numpy())])
+    found = [*scores[1:], *labelled]
     for ours, theirs in zip(found, expected, strict=True):
         assert (torch.tensor(ours) - theirs).norm() < 0.06 * theirs.norm()
 

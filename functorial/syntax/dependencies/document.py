@@ -13,6 +13,7 @@ from functorial.syntax.dependencies.sentence import Sentence, check
 from functorial.syntax.languages import language_code
 from functorial.syntax.parse import Analysis, Parse
 from functorial.syntax.spans import Span
+from functorial.syntax.types import SENTENCE, UNIT
 
 Offset = tuple[int, int]
 
@@ -128,3 +129,34 @@ class Document(Analysis):
         category = first.category
         later = (derive(s, self.language, category.under(category)) for s in self.sentences[1:])
         return reduce(lambda text, more: combine(text, more, False, category), later, first)
+
+
+class Deferred(Parse):
+    """A document's parse, whose diagram is derived when it is first read.
+
+    Its words, tags and trees need none, and neither does its process.
+    """
+
+    __slots__ = ()
+    _DERIVED = "boxes", "ends", "_hash"
+    analysis: Document
+
+    def __new__(cls, document: Document) -> "Deferred":
+        self = object.__new__(cls)
+        object.__setattr__(self, "dom", UNIT)
+        object.__setattr__(self, "cod", SENTENCE)
+        object.__setattr__(self, "analysis", document)
+        return self
+
+    @property
+    def words(self) -> tuple[str, ...]:
+        return tuple([word for sentence in self.analysis.sentences for word in sentence.words])
+
+    def __getattr__(self, name: str) -> object:
+        """Python asks here only for a field that is not set yet."""
+        if name not in self._DERIVED:
+            return object.__getattribute__(self, name)
+        whole = self.analysis.to_parse()
+        for field in self._DERIVED:
+            object.__setattr__(self, field, getattr(whole, field))
+        return getattr(whole, name)
