@@ -29,6 +29,11 @@ from functorial.english.training.scores import f1, score
 from functorial.syntax import Derivation
 
 FIRST_PARSE = "from functorial import Grammar; Grammar.load('english').parse('Cats eat fish.')"
+FIRST_BATCH = """
+import sys
+from functorial import Grammar
+Grammar.load('english').parse_all(sys.argv[1:])
+"""
 PEAK_MEMORY = """
 import re, sys
 from functorial import Grammar
@@ -133,39 +138,60 @@ def speed(texts: Sequence[str], model: str) -> None:
     import spacy
 
     nlp, english = spacy.load(model), English(cache=False, jobs=1, progress=False)
+    caching = English(jobs=1, progress=False)
     jobs: dict[str, Callable[[Sequence[str]], Any]] = {
-        "English, uncached": english.parse_all,
+        "English, tags and trees": english.parse_all,
+        "English, with diagrams": lambda texts: [p.boxes for p in english.parse_all(texts)],
+        "English, with diagrams, into the cache": caching.parse_all,
         "spaCy": lambda texts: list(nlp.pipe(texts)),
         "spaCy, tagger and parser alone": lambda texts: list(
             nlp.pipe(texts, disable=["ner", "lemmatizer", "attribute_ruler"])
         ),
     }
+    for job in jobs.values():
+        job(texts[-300:])
     # They take turns on fresh texts, so that neither a busy spell nor a word cache favours one.
     rates: dict[str, list[float]] = {name: [] for name in jobs}
-    for part in (texts[i::10] for i in range(5)):
+    parts = (texts[i:-300:25] for i in range(25))
+    for _ in range(5):
         for name, job in jobs.items():
-            rates[name].append(rate(job, part))
+            rates[name].append(rate(job, next(parts)))
     for name, measured in rates.items():
         print(f"{name}: {median(measured):.0f} texts a second on one thread")
-    seconds = {}
-    for threads in 1, 2:
-        start = time.perf_counter()
-        English(cache=False, jobs=threads, progress=False).parse_all(texts[5::3])
-        seconds[threads] = time.perf_counter() - start
-    print(f"English, uncached: two threads are {seconds[1] / seconds[2]:.2f} times as fast as one")
-    cached = English(jobs=1, progress=False)
-    cached.parse_all(part)
-    print(f"English, cached: {rate(cached.parse_all, part):.0f} texts a second")
+    caching.parse_all(texts[:1000])
+    print(f"English, from the cache: {rate(caching.parse_all, texts[:1000]):.0f} texts a second")
+
+
+def threads(texts: Sequence[str]) -> None:
+    """By the clock, so both cores must be idle."""
+
+    def seconds(jobs: int, cache: bool, part: Sequence[str]) -> float:
+        with tempfile.TemporaryDirectory() as empty:
+            os.environ["FUNCTORIAL_CACHE"] = empty
+            start = time.perf_counter()
+            English(cache=cache, jobs=jobs, progress=False).parse_all(part)
+            return time.perf_counter() - start
+
+    for name, cache in ("tags and trees", False), ("with diagrams, into the cache", True):
+        seconds(2, cache, texts[::6])
+        gains = [seconds(1, cache, texts[::6]) / seconds(2, cache, texts[::6]) for _ in range(3)]
+        print(f"Two threads against one, {name}: {min(gains):.2f} to {max(gains):.2f} times")
 
 
 def new_processes(texts: Sequence[str]) -> None:
+    """Numba starts with nothing on disk, as after installing."""
+    runs = {
+        "The demo": ["-m", "functorial", "demo"],
+        "First parse": ["-c", FIRST_PARSE],
+        "First 300 texts, compiling the decoders": ["-c", FIRST_BATCH, *texts[:300]],
+        "First 300 texts, once they are compiled": ["-c", FIRST_BATCH, *texts[300:600]],
+    }
     with tempfile.TemporaryDirectory() as empty:
         env = os.environ | {"NUMBA_CACHE_DIR": empty, "FUNCTORIAL_CACHE": empty}
-        for name in ("compiling the decoders", "once they are compiled"):
+        for name, arguments in runs.items():
             start = time.perf_counter()
-            subprocess.run([sys.executable, "-c", FIRST_PARSE], env=env, check=True)
-            took = time.perf_counter() - start
-            print(f"First parse in a new process, {name}: {took:.1f} s")
+            subprocess.check_output([sys.executable, *arguments], env=env)
+            print(f"{name}, in a new process: {time.perf_counter() - start:.1f} s")
         command = [sys.executable, "-c", PEAK_MEMORY]
         peak = subprocess.check_output(command, input="\n".join(texts).encode(), env=env)
     print(f"Peak memory for all of MR: {int(peak) * 1024 / 1e6:.0f} MB")
@@ -175,19 +201,22 @@ def main(
     data: Path,
     split: str = "test",
     spacy_model: Annotated[str, typer.Option(help="A name or a folder.")] = "en_core_web_sm",
-    only: Annotated[str, typer.Option(help="speed, start, accuracy, clauses or coverage.")] = "",
+    only: Annotated[
+        str, typer.Option(help="speed, threads, start, accuracy, clauses or coverage.")
+    ] = "",
 ) -> None:
     mr = column((data / "mr").glob("*.tsv"))
     parts = {
         "speed": lambda: speed(mr, spacy_model),
+        "threads": lambda: threads(mr),
         "start": lambda: new_processes(mr),
         "accuracy": lambda: accuracy(data, split),
         "clauses": lambda: relative_clauses(data),
         "coverage": lambda: coverage(data),
     }
-    with tempfile.TemporaryDirectory() as empty:
-        os.environ["FUNCTORIAL_CACHE"] = empty
-        for name in [only] if only else parts:
+    for name in [only] if only else parts:
+        with tempfile.TemporaryDirectory() as empty:
+            os.environ["FUNCTORIAL_CACHE"] = empty
             parts[name]()
 
 

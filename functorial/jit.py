@@ -14,7 +14,7 @@ F = TypeVar("F", bound=Callable[..., object])
 PATIENCE = 0.2
 """The seconds that a process spends on exact kernels in Python, before it has them compiled."""
 
-LARGE_CALL = 4000
+LARGE_CALL = 10_000
 """A call with so many array entries has them compiled at once."""
 
 

@@ -1,10 +1,6 @@
 import subprocess
 import sys
 
-from typer.testing import CliRunner
-
-from functorial.cli import app
-
 
 def test_importing_and_parsing_load_no_heavy_library():
     code = (
@@ -15,7 +11,10 @@ def test_importing_and_parsing_load_no_heavy_library():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
-def test_the_demo():
-    result = CliRunner().invoke(app, ["demo"])
-    assert result.exit_code == 0
-    assert "unseen sentences: 100%" in result.output and "otters eat ___" in result.output
+def test_the_demo_runs_without_numba():
+    code = (
+        "import sys; from functorial import cli, jit; jit._ExactKernel.patience = 60;"
+        "sys.modules['numba'] = None; cli.app(['demo'])"
+    )
+    output = subprocess.check_output([sys.executable, "-c", code], text=True)
+    assert "unseen sentences: 100%" in output and "otters eat ___" in output
