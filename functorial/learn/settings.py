@@ -16,7 +16,7 @@ from functorial.core.table import Table
 from functorial.errors import FunctorialError, brief, check_choice, check_count
 from functorial.learn.heads.choice import Backend
 from functorial.learn.training.corpus import Corpus
-from functorial.learn.training.optimisers import Adam, Optimiser, Rule, rules
+from functorial.learn.training.optimisers import Adam, Muon, Optimiser, Rule, rules
 from functorial.learn.training.run import RandomState
 from functorial.learn.training.spsa import SPSA, Perturber
 from functorial.syntax import Grammar
@@ -142,7 +142,7 @@ class Settings(BaseEstimator):
                 moves[parameter] = rule._replace(rate=recipe.rate, settling=math.inf)
         if gains := self._gains(functor):
             return Perturber(moves, gains, recipe.epochs * steps, nn.ModuleList([functor, head]))
-        return Adam(moves)
+        return Adam(moves) if recipe.matrix_rate is None else Muon(moves, recipe.matrix_rate)
 
     def _gains(self, functor: Functor) -> SPSA | None:
         """SPSA's settings, if it is the optimiser."""

@@ -64,6 +64,7 @@ class Boxes(nn.Module):
         """The state of every wire. The schedule's ``key`` must be `own_name`."""
         graph = schedule.graph
         codes, firsts = self.codes.read(graph.boxes)
+        codes = codes.to(leaves)
         if self.cell.can_compile and all(map(self._is_plain_join, graph.boxes)):
             rows = firsts[graph.labels[schedule.nodes]]
             steps = np.column_stack([schedule.reads.reshape(-1, 2), schedule.writes, rows])

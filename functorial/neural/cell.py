@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn.functional import rms_norm
 
 from functorial.core.plan import Ints
+from functorial.core.precision import affine
 from functorial.neural.compiled import Trees
 
 OPEN = 1.2  # where gates start, before their tanh
@@ -40,7 +41,7 @@ class Cell(nn.Module):
         """[boxes, dim], from [boxes, 2, dim] heads and dependents and their boxes' codes."""
         inner, outer = codes.split([self.hidden, self.outward.shape[1]], dim=1)
         seen = rms_norm(pairs, [self.dim], eps=FLOOR).flatten(1)
-        outer = outer.addmm(inner.addmm(seen, self.inward.T).relu(), self.outward)
+        outer = affine(outer, affine(inner, seen, self.inward.T).relu(), self.outward)
         gates, update = outer.split([2 * self.gates, outer.shape[1] - 2 * self.gates], dim=1)
         gates = (gates + OPEN).tanh().view(-1, 2, self.gates, 1)
         joined = (gates * pairs.unflatten(2, (self.gates, -1))).sum(dim=1).flatten(1)

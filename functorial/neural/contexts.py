@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn.functional import gelu, layer_norm
 
 from functorial.core import ragged
+from functorial.core.precision import affine
 from functorial.neural.boxes import Codes, spread, total
 from functorial.process import Level, Schedule, States
 from functorial.syntax import Box
@@ -40,6 +41,7 @@ class Contexts(nn.Module):
         """[words, width]: the contexts of these words of the schedule's graph."""
         graph, needed = schedule.graph, _above(schedule, words)
         codes, firsts = self.codes.read(graph.boxes)
+        codes = codes.to(states[graph.outputs])
 
         def apply(level: Level, inputs: Tensor, contexts: Tensor) -> Tensor:
             beside = _others(inputs, level.fan_in)
@@ -54,16 +56,16 @@ class Contexts(nn.Module):
                 return self._cell(above, beside, codes.index_select(0, _index(rows, codes)))
             wanted = np.flatnonzero(needed[level.reads])
             index = _index(wanted, codes)
-            found = self._cell(above[index], beside[index], codes[_index(rows[wanted], codes)])
+            found = self._cell(above.index_select(0, index), beside.index_select(0, index), codes.index_select(0, _index(rows[wanted], codes)))
             return above.index_copy(0, index, found)
 
-        top = self.inward.new_zeros(len(graph.outputs), self.width)
+        top = states[graph.outputs].new_zeros(len(graph.outputs), self.width)
         return schedule.downward(states, top, apply)[words]
 
     def _cell(self, above: Tensor, beside: Tensor, codes: Tensor) -> Tensor:
         inner, outer = codes.split([self.hidden, 2 * self.width], dim=1)
-        hidden = gelu(inner.addmm(torch.cat([above, norm(beside)], dim=1), self.inward))
-        gate, update = outer.addmm(hidden, self.outward).chunk(2, dim=1)
+        hidden = gelu(affine(inner, torch.cat([above, norm(beside)], dim=1), self.inward))
+        gate, update = affine(outer, hidden, self.outward).chunk(2, dim=1)
         return norm(update.addcmul(above, (gate + OPEN).sigmoid()))
 
 

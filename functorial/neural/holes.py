@@ -112,7 +112,7 @@ class NeuralFiller(Filler):
         if self.training:
             state = noise.dropout(state, _keys(meanings)[words], DOUBT, whole_rows=True)
         state = state + self.neighbours(_neighbours(meanings, words))
-        state = state + torch.as_tensor(hidden, device=state.device)[:, None] * self.hidden
+        state = state + torch.as_tensor(hidden, device=state.device)[:, None] * self.hidden.to(state)
         for layer in self.layers:
             state = layer(state)
         return self.readout(norm(state))

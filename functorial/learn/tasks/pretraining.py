@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import cosine_similarity, cross_entropy, linear
 
+from functorial.core.precision import halved, is_halved
 from functorial.core import Recipe, noise
-from functorial.core.holes import ANY_TYPE
+from functorial.core.table import MISSING
 from functorial.errors import FunctorialError
 from functorial.learn.task import Task
-from functorial.learn.tasks.candidates import Choice
 from functorial.learn.training.parsed import ParsedCorpus
 from functorial.neural import NeuralFiller, NeuralFunctor
 from functorial.neural.meanings import NeuralMeanings
@@ -29,8 +29,8 @@ HIDDEN_WEIGHT = 3.0
 """Of a word that the parser did not see, against one whose parse gives some of it away."""
 TEACHER_WEIGHT = 2.0  # of a text's distance from its teacher's meaning, for each of its words
 BLANKS = 0.03  # the share of words that their neighbours see as holes, as in a text with several
-SAMPLED = 512  # the common candidates that a step scores on a CPU, beside as many rare ones
-NO_ANSWER = -100  # what `cross_entropy` ignores
+SHOWN = 1.0
+BANDS = 1600  # of candidates, before those that are narrower than one word are merged
 TEXTS_AT_ONCE = 256  # when judging
 
 
@@ -62,19 +62,26 @@ class TreeScorer:
 
     def __post_init__(self) -> None:
         self._columns = {word.lower(): column for column, word in enumerate(self.filler.words)}
-        self._choice = Choice([Box(word, ANY_TYPE) for word in self.filler.words])
+        # The candidates come from the commonest down, so by Zipf's law these are equally likely.
+        bounds = np.geomspace(1, len(self.filler.words) + 1, BANDS).round().astype(np.int64)
+        self._bands = np.unique(bounds) - 1
 
     def training_loss(self, trees: Trees) -> Tensor:
         """The weighted sum over all words, and over the texts that have a teacher's meaning."""
-        blank = np.random.default_rng(noise.draw()).random(len(trees.words)) < BLANKS
-        meanings = self._read(trees, np.where(blank, HOLE, trees.words))
-        scores, answers = self._scores(trees, meanings, np.arange(len(trees.words)))
-        weights = np.where(trees.hidden, HIDDEN_WEIGHT, 1)
-        losses = cross_entropy(scores, answers, reduction="none").to(self.functor.dtype)
-        loss = losses @ losses.new_tensor(weights / weights.mean())
+        random = np.random.default_rng(noise.draw())
+        blank = random.random(len(trees.words)) < BLANKS
+        leaves = self.functor.embed(np.where(blank, HOLE, trees.words).tolist())
+        holes = np.flatnonzero(trees.hidden | (random.random(len(trees.words)) < SHOWN))
+        with halved(leaves.device):
+            meanings = self.functor.read_graph(trees.graph, leaves.bfloat16() if is_halved() else leaves)
+            holes, contexts, answers = self._contexts(trees, meanings, holes)
+            losses = self._sampled_losses(contexts, answers, random).to(leaves)
+        weights = np.where(trees.hidden[holes], HIDDEN_WEIGHT, 1)
+        weights *= len(trees.words) / weights.sum()
+        loss = losses @ losses.new_tensor(weights)
         if trees.meanings.size:
             taught = torch.as_tensor(trees.meanings).to(losses)
-            distances = 1 - cosine_similarity(meanings.features, taught)
+            distances = 1 - cosine_similarity(meanings.features.to(taught), taught)
             loss = loss + TEACHER_WEIGHT * distances @ losses.new_tensor(trees.lengths)
         return loss
 
@@ -84,36 +91,36 @@ class TreeScorer:
         sums, count = torch.zeros(len(temperatures)), 0
         for first in range(0, len(trees), TEXTS_AT_ONCE):
             part = trees[first : first + TEXTS_AT_ONCE]
-            meanings = self._read(part, part.words)
-            scores, answers = self._scores(part, meanings, np.flatnonzero(part.hidden))
-            losses = [
-                cross_entropy(scores.float() / t, answers, reduction="sum") for t in temperatures
-            ]
+            meanings = self.functor.read_graph(part.graph, self.functor.embed(part.words.tolist()))
+            _, contexts, answers = self._contexts(part, meanings, np.flatnonzero(part.hidden))
+            scores = linear(contexts, *self.filler.candidates(self.functor, self.filler.words))
+            targets = torch.as_tensor(answers, device=scores.device)
+            losses = [cross_entropy(scores / t, targets, reduction="sum") for t in temperatures]
             sums += torch.stack(losses).cpu()
-            count += int((answers != NO_ANSWER).sum())
+            count += len(answers)
         return sums / max(count, 1)
 
-    def _read(self, trees: Trees, words: NDArray[np.object_]) -> NeuralMeanings:
-        return self.functor.read_graph(trees.graph, self.functor.embed(words.tolist()))
-
-    def _scores(self, trees: Trees, meanings: NeuralMeanings, holes: Ints) -> tuple[Tensor, Tensor]:
-        """[holes, candidates], and the column of each hole's word if it has one."""
-        contexts = self.filler.read_words(meanings, holes, trees.hidden[holes])
-        columns = map(self._columns.get, trees.words[holes], repeat(NO_ANSWER))
+    def _contexts(
+        self, trees: Trees, meanings: NeuralMeanings, holes: Ints
+    ) -> tuple[Ints, Tensor, Ints]:
+        """The holes whose words are candidates, their vectors, and those words' columns."""
+        columns = map(self._columns.get, trees.words[holes], repeat(MISSING))
         answers: Ints = np.fromiter(columns, np.int64)
-        if self.filler.training and contexts.is_cpu:
-            scores, answers = self._sampled_scores(contexts, answers)
-        else:
-            # These scores are most of the memory and of the work, which a GPU halves.
-            with torch.autocast("cuda", torch.bfloat16, enabled=contexts.is_cuda):
-                scores = linear(contexts, *self.filler.candidates(self.functor, self.filler.words))
-        return scores, torch.as_tensor(answers, device=scores.device)
+        holes, answers = holes[answers != MISSING], answers[answers != MISSING]
+        return holes, self.filler.read_words(meanings, holes, trees.hidden[holes]), answers
 
-    def _sampled_scores(self, contexts: Tensor, answers: Ints) -> tuple[Tensor, Ints]:
-        """The same for a sample of the candidates, and the answers' columns in it."""
-        rows, columns = np.flatnonzero(answers != NO_ANSWER), answers.copy()
-        words = [self.filler.words[column] for column in answers[rows].tolist()]
-        sample = self._choice.sample(SAMPLED, words, noise.draw())
-        columns[rows] = [sample.columns[word] for word in words]
-        scores = linear(contexts, *self.filler.candidates(self.functor, list(sample.columns)))
-        return sample.corrected(scores, rows, columns[rows]), columns
+    def _sampled_losses(
+        self, contexts: Tensor, answers: Ints, random: np.random.Generator
+    ) -> Tensor:
+        """[holes]: the cross-entropy, with one random candidate standing for each band.
+
+        The answer takes the place of its own band.
+        """
+        starts, sizes = self._bands[:-1], np.diff(self._bands)
+        drawn = starts + random.integers(sizes)
+        biases = self.filler.biases(drawn)[:, 0] + torch.as_tensor(np.log(sizes), dtype=torch.float32)
+        scores = linear(contexts, self.filler.vectors(drawn), biases)
+        own = (contexts * self.filler.vectors(answers)).sum(dim=1, keepdim=True)
+        bands = torch.as_tensor(starts.searchsorted(answers, "right") - 1, device=scores.device)
+        scores.scatter_(1, bands[:, None], (own + self.filler.biases(answers)).to(scores))
+        return cross_entropy(scores, bands, reduction="none")

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol
 import torch
 from torch import Tensor, nn
 
+from functorial.core.precision import halved
 from functorial.core import Arrows
 from functorial.core.embedding import Embedding
 from functorial.core.table import Table
@@ -104,13 +105,15 @@ class Adam:
         if loss.requires_grad:
             found = torch.autograd.grad(loss, parameters, allow_unused=True)
         with torch.no_grad():
-            grads = dict(zip(parameters, total(found, parameters), strict=True))
-            for group, moments in self._groups:
-                if not self.rules[group[0]].by_row:
-                    self._update_together(group, [grads[p] for p in group], pace, moments)
-                elif (grad := grads[group[0]]) is not None:
-                    self._update_rows(group[0], grad, pace, moments)
+            self._update(dict(zip(parameters, total(found, parameters), strict=True)), pace)
         return value
+
+    def _update(self, grads: dict[Tensor, Tensor | None], pace: float) -> None:
+        for group, moments in self._groups:
+            if not self.rules[group[0]].by_row:
+                self._update_together(group, [grads[p] for p in group], pace, moments)
+            elif (grad := grads[group[0]]) is not None:
+                self._update_rows(group[0], grad, pace, moments)
 
     def _update_together(
         self, group: list[Tensor], grads: list[Tensor | None], pace: float, moments: list[Tensor]
@@ -148,6 +151,47 @@ class Adam:
         size = square.div(1 - second**age).sqrt_().add_(self.EPSILON)
         size *= (1 - first**age) * (1 + age / rule.settling).sqrt()
         weights.addcdiv_(mean, size, value=-pace * rule.rate)
+
+
+class Muon(Adam):
+    """Moves each matrix along the orthogonal matrix nearest to its momentum, so that rare
+    directions learn as fast as common ones (Jordan et al., 2024). The rest moves by Adam."""
+
+    MOMENTUM, DECAY = 0.95, 0.05
+
+    def __init__(self, rules: dict[Tensor, Rule], rate: float) -> None:
+        matrices = [p for p, rule in rules.items() if p.ndim == 2 and not rule.by_row]
+        self._momenta = {matrix: torch.zeros_like(matrix) for matrix in matrices}
+        super().__init__({p: rule for p, rule in rules.items() if p not in self._momenta})
+        self.rules, self.rate = rules, rate
+
+    def state(self) -> list[Tensor]:
+        return [*super().state(), *self._momenta.values()]
+
+    def _update(self, grads: dict[Tensor, Tensor | None], pace: float) -> None:
+        super()._update(grads, pace)
+        for matrix, momentum in self._momenta.items():
+            if (grad := grads[matrix]) is not None:
+                finite(grad.sum(), "a gradient")
+                momentum.lerp_(grad, 1 - self.MOMENTUM)
+                direction = _orthogonal(grad.lerp(momentum, self.MOMENTUM))
+                size = 0.2 * max(matrix.shape) ** 0.5  # with which entries move as far as Adam's
+                matrix.mul_(1 - pace * self.rate * self.DECAY)
+                matrix.add_(direction, alpha=-pace * self.rate * size)
+
+
+def _orthogonal(matrix: Tensor) -> Tensor:
+    """The matrix with all singular values near 1, by the Newton-Schulz iteration."""
+    if len(matrix) > matrix.shape[1]:
+        return _orthogonal(matrix.T).T
+    linear, cubic, quintic = 3.4445, -4.7750, 2.0315
+    matrix = matrix / matrix.norm().clamp(min=1e-12)
+    with halved(matrix.device):
+        for _ in range(5):
+            gram = matrix @ matrix.T
+            factor = gram.addmm(gram, gram, beta=cubic, alpha=quintic)
+            matrix = matrix.addmm(factor, matrix, beta=linear)
+    return matrix
 
 
 def real(tensor: Tensor) -> Tensor:

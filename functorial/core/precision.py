@@ -1,0 +1,30 @@
+"""Half precision, for those who ask torch for it."""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+
+
+def is_halved() -> bool:
+    """Whether ``torch.set_float32_matmul_precision("medium")`` has allowed bfloat16.
+
+    It is twice as fast again if the operands are kept in it, but slow on a processor without it.
+    """
+    return torch.get_float32_matmul_precision() == "medium"
+
+
+def halved(device: torch.device) -> torch.autocast:
+    """A context in which products are in bfloat16, if that is allowed."""
+    return torch.autocast(device.type, torch.bfloat16, enabled=is_halved())
+
+
+def affine(biases: Tensor, rows: Tensor, matrix: Tensor) -> Tensor:
+    """``biases + rows @ matrix``, for any number of rows.
+
+    A CPU compiles a bfloat16 product anew for each shape, so there the rows are rounded up.
+    """
+    count = len(rows)
+    if rows.dtype != torch.bfloat16 or not rows.is_cpu:
+        return biases.addmm(rows, matrix)
+    step = 1 << max(4, count.bit_length() - 4)
+    return biases + (pad(rows, (0, 0, 0, -count % step)) @ matrix)[:count]
