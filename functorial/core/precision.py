@@ -1,21 +1,25 @@
-"""Half precision, for those who ask torch for it."""
+"""Training in bfloat16, where ``torch.set_float32_matmul_precision("medium")`` has allowed it.
+
+Torch then rounds the operands of each product. Keeping them rounded is twice as fast again.
+"""
 
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
 
-def is_halved() -> bool:
-    """Whether ``torch.set_float32_matmul_precision("medium")`` has allowed bfloat16.
-
-    It is twice as fast again if the operands are kept in it, but slow on a processor without it.
-    """
+def _allowed() -> bool:
     return torch.get_float32_matmul_precision() == "medium"
 
 
 def halved(device: torch.device) -> torch.autocast:
     """A context in which products are in bfloat16, if that is allowed."""
-    return torch.autocast(device.type, torch.bfloat16, enabled=is_halved())
+    return torch.autocast(device.type, torch.bfloat16, enabled=_allowed())
+
+
+def half(values: Tensor) -> Tensor:
+    """The values in bfloat16, if that is allowed."""
+    return values.bfloat16() if _allowed() else values
 
 
 def affine(biases: Tensor, rows: Tensor, matrix: Tensor) -> Tensor:

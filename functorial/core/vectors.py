@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
+import torch
 from numpy.typing import ArrayLike
+from torch import Tensor
 
 from functorial.core.pretrained import load_pretrained, piece_vectors
 from functorial.core.settings import digest
@@ -155,3 +157,10 @@ def as_setting(source: Source | None) -> Source | None:
     if source is None or (isinstance(source, str) and source == ENGLISH):
         return source
     return Vectors.load(source)
+
+
+def principal_axes(vectors: Tensor, count: int) -> Tensor:
+    """[width, count]: the directions in which some vectors differ most, from the first down."""
+    centred = (vectors - vectors.mean(dim=0)).cpu().double()
+    axes = torch.linalg.eigh(centred.T @ centred).eigenvectors
+    return axes.flip(1)[:, :count].to(vectors)

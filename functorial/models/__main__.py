@@ -35,6 +35,8 @@ def main() -> None:
     neural.add_argument("--jobs", type=int, default=1, help="processes that parse and teach")
     neural.add_argument("--teacher", help="a Hugging Face encoder, for the meanings of texts")
     neural.add_argument("--prefix", default="", help="what the teacher expects before a text")
+    neural.add_argument("--teach-every", type=int, default=1, help="teach one text in so many")
+    neural.add_argument("--bfloat16", action="store_true", help="faster, if the processor has it")
     neural.set_defaults(train=train_neural)
 
     exact = models.add_parser("english-tensors", parents=[shared], help="on the tensor functor")
@@ -43,7 +45,6 @@ def main() -> None:
     exact.set_defaults(train=train_tensors)
 
     arguments = parser.parse_args()
-    torch.set_float32_matmul_precision("high")
     try:
         arguments.train(arguments).save(arguments.out, compact=True)
     except FunctorialError as error:
@@ -51,6 +52,7 @@ def main() -> None:
 
 
 def train_neural(arguments: argparse.Namespace) -> learn.MissingWord:
+    torch.set_float32_matmul_precision("medium" if arguments.bfloat16 else "high")
     if arguments.files:
         learn.ParsedCorpus.parse(arguments.files, arguments.work, jobs=arguments.jobs)
     corpus = learn.ParsedCorpus(arguments.work)
@@ -59,7 +61,8 @@ def train_neural(arguments: argparse.Namespace) -> learn.MissingWord:
 
         usual = corpus.held_out.texts or corpus.first.texts
         teacher = Teacher(arguments.teacher, arguments.prefix, DIM, usual, arguments.device)
-        corpus.teach(teacher, repr([teacher.name, teacher.prefix, usual]), arguments.jobs)
+        name = repr([teacher.name, teacher.prefix, usual])
+        corpus.teach(teacher, name, arguments.jobs, arguments.teach_every)
     model = unfitted(arguments).set_params(
         functor=NeuralFunctor(DIM, hidden=384, gates=DIM, update=True),
         backend=NeuralFiller(DIM, width=384, layers=2, size=192),

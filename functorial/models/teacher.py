@@ -9,14 +9,16 @@ from numpy.typing import NDArray
 from torch import Tensor
 from transformers import PreTrainedModel, PreTrainedTokenizerFast
 
+from functorial.core.precision import halved
 from functorial.core.pretrained import load_pretrained
+from functorial.core.vectors import principal_axes
 
-TEXTS_AT_ONCE = 512
+TEXTS_AT_ONCE = 64
 
 
 @dataclass
 class Teacher:
-    """The mean of a Hugging Face encoder's states, less what the ``usual`` texts have in common.
+    """The mean of a Hugging Face encoder's states, in the axes along which ``usual`` texts differ.
 
     It loads the encoder when it is first called, so it is cheap to send to another process.
     """
@@ -25,16 +27,18 @@ class Teacher:
     prefix: str
     """What the encoder expects before a text."""
     width: int
-    """How many of a vector's entries are kept."""
+    """How many axes are kept."""
     usual: list[str]
     device: str
 
     def __call__(self, texts: list[str]) -> NDArray[np.float32]:
-        return (self._encode(texts) - self._centre).numpy()
+        centre, axes = self._axes
+        return ((self._encode(texts) - centre) @ axes).numpy()
 
     @cached_property
-    def _centre(self) -> Tensor:
-        return self._encode(self.usual).mean(dim=0)
+    def _axes(self) -> tuple[Tensor, Tensor]:
+        vectors = self._encode(self.usual)
+        return vectors.mean(dim=0), principal_axes(vectors, self.width)
 
     @cached_property
     def _encoder(self) -> tuple[PreTrainedTokenizerFast, PreTrainedModel]:
@@ -53,8 +57,8 @@ class Teacher:
                 torch.as_tensor(np.array(encoded[name]), device=self.device)
                 for name in ("input_ids", "attention_mask")
             )
-            with torch.autocast("cuda", torch.float16, enabled=pieces.is_cuda):
+            with halved(pieces.device):
                 states = model(pieces, attention_mask=mask).last_hidden_state
-            sums = (states[..., : self.width].float() * mask[..., None]).sum(dim=1)
+            sums = (states.float() * mask[..., None]).sum(dim=1)
             means.append(sums / mask.sum(dim=1, keepdim=True))
         return torch.cat(means).cpu()[np.argsort(order)]

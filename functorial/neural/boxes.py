@@ -65,7 +65,7 @@ class Boxes(nn.Module):
         graph = schedule.graph
         codes, firsts = self.codes.read(graph.boxes)
         codes = codes.to(leaves)
-        if self.cell.can_compile and all(map(self._is_plain_join, graph.boxes)):
+        if self.cell.can_compile(leaves) and all(map(self._is_plain_join, graph.boxes)):
             rows = firsts[graph.labels[schedule.nodes]]
             steps = np.column_stack([schedule.reads.reshape(-1, 2), schedule.writes, rows])
             return States([self.cell.along(leaves, codes, steps)], [np.arange(graph.wires)])

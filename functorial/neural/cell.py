@@ -47,12 +47,10 @@ class Cell(nn.Module):
         joined = (gates * pairs.unflatten(2, (self.gates, -1))).sum(dim=1).flatten(1)
         return joined.add(update, alpha=UPDATE) if update.shape[1] else joined
 
-    @property
-    def can_compile(self) -> bool:
-        """Whether `along` can run it, and is the faster way."""
-        weights = self.inward
-        small = weights.numel() + self.outward.numel() <= MOST_COMPILED
-        return small and weights.is_cpu and weights.dtype in (torch.float32, torch.float64)
+    def can_compile(self, leaves: Tensor) -> bool:
+        """Whether `along` can run it from these leaves, and is the faster way."""
+        small = self.inward.numel() + self.outward.numel() <= MOST_COMPILED
+        return small and leaves.is_cpu and leaves.dtype in (torch.float32, torch.float64)
 
     def along(self, leaves: Tensor, codes: Tensor, steps: Ints) -> Tensor:
         """[wires, dim]: the cell at every box of some trees. `Trees` describes the steps."""

@@ -41,7 +41,7 @@ class Contexts(nn.Module):
         """[words, width]: the contexts of these words of the schedule's graph."""
         graph, needed = schedule.graph, _above(schedule, words)
         codes, firsts = self.codes.read(graph.boxes)
-        codes = codes.to(states[graph.outputs])
+        codes = codes.to(states[graph.outputs])  # training may have halved the states
 
         def apply(level: Level, inputs: Tensor, contexts: Tensor) -> Tensor:
             beside = _others(inputs, level.fan_in)
@@ -53,13 +53,12 @@ class Contexts(nn.Module):
             above = contexts[:, None].expand(-1, _inputs(level.box), -1).flatten(0, 1)
             rows = ragged.ranges(firsts[level.labels], level.fan_in)
             if needed[level.reads].all():
-                return self._cell(above, beside, codes.index_select(0, _index(rows, codes)))
+                return self._cell(above, beside, _at(codes, rows))
             wanted = np.flatnonzero(needed[level.reads])
-            index = _index(wanted, codes)
-            found = self._cell(above.index_select(0, index), beside.index_select(0, index), codes.index_select(0, _index(rows[wanted], codes)))
-            return above.index_copy(0, index, found)
+            found = self._cell(_at(above, wanted), _at(beside, wanted), _at(codes, rows[wanted]))
+            return above.index_copy(0, _index(wanted, codes), found)
 
-        top = states[graph.outputs].new_zeros(len(graph.outputs), self.width)
+        top = codes.new_zeros(len(graph.outputs), self.width)
         return schedule.downward(states, top, apply)[words]
 
     def _cell(self, above: Tensor, beside: Tensor, codes: Tensor) -> Tensor:
@@ -100,6 +99,10 @@ def _others(states: Tensor, counts: Ints) -> Tensor:
     before = padded.cumsum(dim=1).flatten(0, 1)[slots - 1]
     after = padded.flip(1).cumsum(dim=1).flip(1).flatten(0, 1)[slots + 1]
     return before + after
+
+
+def _at(vectors: Tensor, rows: Ints) -> Tensor:
+    return vectors.index_select(0, _index(rows, vectors))
 
 
 def _index(numbers: Ints, like: Tensor) -> Tensor:

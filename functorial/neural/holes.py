@@ -14,6 +14,7 @@ from torch.nn.functional import gelu, linear
 from functorial.core import noise, ragged
 from functorial.core.holes import Choices, Filler, Holes, Scores, holes_by_type
 from functorial.core.table import MISSING, Table
+from functorial.core.vectors import principal_axes
 from functorial.errors import FunctorialError, check_count
 from functorial.neural.contexts import Contexts, norm
 from functorial.neural.meanings import NeuralMeanings
@@ -70,14 +71,19 @@ class NeuralFiller(Filler):
 
     @torch.no_grad()
     def extend(self, functor: NeuralFunctor, words: Sequence[str]) -> None:  # type: ignore[override]
-        """New candidates start from the functor's vectors for them."""
+        """New candidates start from the functor's vectors for them.
+
+        The first ones come from the commonest down, and start as likely as Zipf's law says.
+        """
         known = {box for _, boxes in self._blocks for box in boxes}
         boxes = [box for box in functor.vocabulary if box.dom and box not in known]
         new = [word for word in words if word not in self._rows]
         if self.words:
             vectors, biases = self._guess(functor, new)
         else:
-            vectors, biases = functor.embed(new)[:, : self.vectors.width], torch.zeros(len(new))
+            vectors = functor.embed(new)
+            vectors = (vectors - vectors.mean(dim=0)) @ principal_axes(vectors, self.vectors.width)
+            biases = -torch.arange(2.0, len(new) + 2).log()
         self._add_block(new, boxes, vectors, biases)
 
     def forward(  # type: ignore[override]
@@ -112,7 +118,9 @@ class NeuralFiller(Filler):
         if self.training:
             state = noise.dropout(state, _keys(meanings)[words], DOUBT, whole_rows=True)
         state = state + self.neighbours(_neighbours(meanings, words))
-        state = state + torch.as_tensor(hidden, device=state.device)[:, None] * self.hidden.to(state)
+        state = state + torch.as_tensor(hidden, device=state.device)[:, None] * self.hidden.to(
+            state
+        )
         for layer in self.layers:
             state = layer(state)
         return self.readout(norm(state))

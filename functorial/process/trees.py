@@ -32,7 +32,7 @@ class Trees:
     lengths: Ints
     """[texts]"""
     meanings: NDArray[np.float16]
-    """[texts, width]: a teacher's vector for each. Without a teacher the width is 0."""
+    """[texts, width]: a teacher's vector for each, or zeros. With no teacher the width is 0."""
 
     def __len__(self) -> int:
         return len(self.lengths)

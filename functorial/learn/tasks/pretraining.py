@@ -6,12 +6,11 @@ from itertools import repeat
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import cosine_similarity, cross_entropy, linear
 
-from functorial.core.precision import halved, is_halved
 from functorial.core import Recipe, noise
+from functorial.core.precision import half, halved
 from functorial.core.table import MISSING
 from functorial.errors import FunctorialError
 from functorial.learn.task import Task
@@ -23,13 +22,20 @@ from functorial.syntax import HOLE, Box, Parse
 from functorial.syntax.process import LEFT, NEXT, RIGHT, WIRE, Ints, join_box
 
 RECIPE = Recipe(
-    epochs=1, least_steps=0, batch_size=256, rate=0.002, anneal=True, linear=True, warm_up=100
+    epochs=1,
+    least_steps=0,
+    batch_size=512,
+    boxes_a_batch=10_000,
+    rate=0.006,
+    matrix_rate=0.004,
+    anneal=True,
+    linear=True,
+    warm_up=30,
 )
 HIDDEN_WEIGHT = 3.0
 """Of a word that the parser did not see, against one whose parse gives some of it away."""
-TEACHER_WEIGHT = 2.0  # of a text's distance from its teacher's meaning, for each of its words
+TEACHER_WEIGHT = 8.0  # of a text's distance from its teacher's meaning, for each of its words
 BLANKS = 0.03  # the share of words that their neighbours see as holes, as in a text with several
-SHOWN = 1.0
 BANDS = 1600  # of candidates, before those that are narrower than one word are merged
 TEXTS_AT_ONCE = 256  # when judging
 
@@ -71,18 +77,17 @@ class TreeScorer:
         random = np.random.default_rng(noise.draw())
         blank = random.random(len(trees.words)) < BLANKS
         leaves = self.functor.embed(np.where(blank, HOLE, trees.words).tolist())
-        holes = np.flatnonzero(trees.hidden | (random.random(len(trees.words)) < SHOWN))
         with halved(leaves.device):
-            meanings = self.functor.read_graph(trees.graph, leaves.bfloat16() if is_halved() else leaves)
-            holes, contexts, answers = self._contexts(trees, meanings, holes)
+            meanings = self.functor.read_graph(trees.graph, half(leaves))
+            holes, contexts, answers = self._contexts(trees, meanings, np.arange(len(leaves)))
             losses = self._sampled_losses(contexts, answers, random).to(leaves)
-        weights = np.where(trees.hidden[holes], HIDDEN_WEIGHT, 1)
-        weights *= len(trees.words) / weights.sum()
-        loss = losses @ losses.new_tensor(weights)
+        weights = np.where(trees.hidden, HIDDEN_WEIGHT, 1)
+        loss = losses @ losses.new_tensor(weights[holes] / weights.mean())
         if trees.meanings.size:
-            taught = torch.as_tensor(trees.meanings).to(losses)
-            distances = 1 - cosine_similarity(meanings.features.to(taught), taught)
-            loss = loss + TEACHER_WEIGHT * distances @ losses.new_tensor(trees.lengths)
+            taught = torch.as_tensor(trees.meanings).to(leaves)
+            agreements = cosine_similarity(meanings.features.to(leaves), taught)
+            weights = TEACHER_WEIGHT * trees.lengths * trees.meanings.any(axis=1)
+            loss = loss + (1 - agreements) @ losses.new_tensor(weights)
         return loss
 
     @torch.no_grad()
@@ -118,8 +123,8 @@ class TreeScorer:
         """
         starts, sizes = self._bands[:-1], np.diff(self._bands)
         drawn = starts + random.integers(sizes)
-        biases = self.filler.biases(drawn)[:, 0] + torch.as_tensor(np.log(sizes), dtype=torch.float32)
-        scores = linear(contexts, self.filler.vectors(drawn), biases)
+        vectors, biases = self.filler.vectors(drawn), self.filler.biases(drawn)[:, 0]
+        scores = linear(contexts, vectors, biases + biases.new_tensor(np.log(sizes)))
         own = (contexts * self.filler.vectors(answers)).sum(dim=1, keepdim=True)
         bands = torch.as_tensor(starts.searchsorted(answers, "right") - 1, device=scores.device)
         scores.scatter_(1, bands[:, None], (own + self.filler.biases(answers)).to(scores))

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple, Protocol
 import torch
 from torch import Tensor, nn
 
-from functorial.core.precision import halved
 from functorial.core import Arrows
 from functorial.core.embedding import Embedding
+from functorial.core.precision import halved
 from functorial.core.table import Table
 from functorial.learn.distributed import gather, total
 

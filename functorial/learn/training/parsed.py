@@ -141,16 +141,16 @@ class ParsedCorpus:
             return trees
         return replace(trees, meanings=np.load(self.folder / f"{part}.{self._teacher}.npy"))
 
-    def teach(self, teacher: Teaches, name: str, jobs: int = 1) -> None:
-        """Give each text the vector that its meaning is to point along.
+    def teach(self, teacher: Teaches, name: str, jobs: int = 1, every: int = 1) -> None:
+        """Give one text in ``every`` the vector that its meaning is to point along.
 
         The folder keeps them under the teacher's ``name``, and finds them by it the next time.
         """
-        key, jobs = digest(name), check_count("jobs", jobs)
+        key, jobs = digest(name, str(check_count("every", every))), check_count("jobs", jobs)
         paths = {self.folder / f"{p}.npz": self.folder / f"{p}.{key}.npy" for p in self.parts}
         waiting = [(source, target) for source, target in paths.items() if not target.exists()]
         shares = [waiting[job::jobs] for job in range(min(jobs, len(waiting)))]
-        Parallel(jobs)(delayed(_teach_parts)(teacher, share) for share in shares)
+        Parallel(jobs)(delayed(_teach_parts)(teacher, share, every) for share in shares)
         self._teacher = key
 
     def batcher(self, size: int, padded: bool) -> Callable[[np.random.Generator], Iterator[Trees]]:
@@ -243,10 +243,13 @@ def _parsed(grammar: Grammar, texts: Sequence[Text], random: np.random.Generator
     )
 
 
-def _teach_parts(teacher: Teaches, paths: list[tuple[Path, Path]]) -> None:
+def _teach_parts(teacher: Teaches, paths: list[tuple[Path, Path]], every: int) -> None:
     for source, target in paths:
-        data = BytesIO()
-        np.save(data, teacher(_read(source).texts).astype(np.float16))
+        texts, data = _read(source).texts, BytesIO()
+        taught = teacher(texts[::every])
+        meanings = np.zeros((len(texts), taught.shape[1]), np.float16)
+        meanings[::every] = taught
+        np.save(data, meanings)
         write_whole(target, data.getvalue(), draft=target.name)
 
 
