@@ -27,7 +27,7 @@ ESTIMATORS = {
     "generate": "LanguageModel",
     "answer": "QuestionAnswering",
 }
-Model = Annotated[Path, Argument(help="A saved model's folder.")]
+Model = Annotated[Path, Argument(help="A saved model's folder, or english for the bundled one.")]
 
 
 def load(folder: Path, *tasks: str) -> tuple[str, Any]:

@@ -8,6 +8,7 @@ import hashlib
 import json
 import os
 from collections.abc import Mapping
+from importlib.resources import files
 from pathlib import Path
 from tempfile import gettempdir
 from typing import Any
@@ -25,6 +26,7 @@ from functorial.loading import loading
 
 FORMAT = "functorial-model"
 MANIFEST = "model.json"
+BUNDLED = "english", "english-tensors"
 WEIGHTS = f"weights-{'[0-9a-f]' * 16}.safetensors"
 
 
@@ -61,10 +63,13 @@ def check_replaceable(folder: Path) -> None:
 def load(path: str | os.PathLike[str], custom: Mapping[str, object] | None = None) -> Any:
     """Read a saved model, on the CPU. No code from the folder runs.
 
+    "english" and "english-tensors" are the bundled missing-word models, unless you saved a model
+    in a folder of that name.
+
     A model that was made with functions or classes of your own needs them again, by name, in
     ``custom``; the error for a missing one gives its name.
     """
-    folder = Path(path).expanduser()
+    folder = _found(Path(path).expanduser())
     manifest, weights = _read(folder)
     try:
         if manifest["version"] > 1 and manifest["checksum"] != _checksum(manifest["model"]):
@@ -79,6 +84,14 @@ def load(path: str | os.PathLike[str], custom: Mapping[str, object] | None = Non
     except Exception as error:  # a damaged description can fail in any constructor
         cause = "damaged" + (", or was made with other code than `custom` gives" if custom else "")
         raise FunctorialError(f"cannot load {folder}, which is {cause}: {error!r}") from error
+
+
+def _found(folder: Path) -> Path:
+    """The folder itself, or the bundled model that it names."""
+    holds_model = (folder / MANIFEST).exists() or any(folder.glob(WEIGHTS))
+    if holds_model or str(folder) not in BUNDLED:
+        return folder
+    return Path(str(files("functorial") / "models")) / folder
 
 
 def _read(folder: Path) -> tuple[dict[str, Any], bytes]:
