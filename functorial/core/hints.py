@@ -21,8 +21,8 @@ class Recipe:
     """One learning rate for all weights. By default each module has its ``learning_rate``."""
     least_rate: float | None = None
     """The least learning rate of the words' weights."""
-    matrix_rate: float | None = None
-    """With this, the matrices of networks move by Muon, which gets further on a large corpus."""
+    muon: bool = False
+    """Whether the matrices of networks move by Muon, which gets further on a large corpus."""
     prior: float = 0.0
     """The penalty on squared weights, which is divided by the number of targets."""
     noise: float = 0.0

@@ -39,7 +39,8 @@ class Settings(BaseEstimator):
             enough for a few hundred steps (2,000 of SPSA) if that is more.
         batch_size: The number of texts in a step. By default about 64, and fewer if they are long.
         optimiser: "adam", "spsa", an `SPSA`, or "parameter-shift", which is Adam on gradients
-            that quantum hardware measures. By default Adam, or SPSA on such hardware.
+            that quantum hardware measures. By default Adam, or SPSA on such hardware; on a
+            `ParsedCorpus`, Muon moves the matrices.
         learning_rate: Adam's. By default each part of the model has its own.
         l1: The penalty on the absolute values of the functor's weights that a step moves.
         l2: The penalty on their squares.
@@ -142,7 +143,7 @@ class Settings(BaseEstimator):
                 moves[parameter] = rule._replace(rate=recipe.rate, settling=math.inf)
         if gains := self._gains(functor):
             return Perturber(moves, gains, recipe.epochs * steps, nn.ModuleList([functor, head]))
-        return Adam(moves) if recipe.matrix_rate is None else Muon(moves, recipe.matrix_rate)
+        return Muon(moves) if recipe.muon and self.optimiser is None else Adam(moves)
 
     def _gains(self, functor: Functor) -> SPSA | None:
         """SPSA's settings, if it is the optimiser."""

@@ -2,19 +2,21 @@
 
 import math
 import sys
+from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
+from sklearn.decomposition import PCA
 
 from functorial import FunctorialError, Grammar, NeuralFunctor, PhraseFunctor, TensorFunctor, learn
 from functorial.english import English
 from functorial.learn.tasks import missing, pretraining
 from functorial.learn.training import parsed
+from functorial.learn.training.optimisers import Muon, rules
 from functorial.models import __main__ as command
 from functorial.models.teacher import Teacher
-from functorial.neural import holes
 from functorial.process import Graph
 from functorial.process.trees import Trees
 from functorial.tensor import EncodingNetwork
@@ -29,6 +31,12 @@ def source(tmp_path_factory):
     path = tmp_path_factory.mktemp("source") / "texts.txt"
     path.write_text("\n".join(LINES))
     return path
+
+
+@pytest.fixture(autouse=True)
+def usual_precision():
+    yield
+    torch.set_float32_matmul_precision("highest")
 
 
 @pytest.fixture
@@ -89,15 +97,42 @@ def test_parsing_goes_on_from_the_parts_that_are_there(corpus, source, monkeypat
 
 def test_a_sampled_step_estimates_the_whole_loss(corpus, monkeypatch):
     monkeypatch.setattr(pretraining, "BLANKS", 0)
-    monkeypatch.setattr(pretraining, "SAMPLED", 12)
-    monkeypatch.setattr(holes, "DOUBT", 0)
     lm, trees = model(learning_rate=0.02).fit(corpus), corpus.first
+    whole = pretraining.TreeScorer(lm.functor_, lm.backend_).training_loss(trees).item()
+    monkeypatch.setattr(pretraining, "BANDS", 100)
     scorer = pretraining.TreeScorer(lm.functor_, lm.backend_)
-    whole = scorer.training_loss(trees).item()
-    lm.backend_.train()
     torch.manual_seed(0)
     sampled = [scorer.training_loss(trees).item() for _ in range(10)]
     assert np.std(sampled) > 0 and np.mean(sampled) == pytest.approx(whole, rel=0.02)
+
+
+def test_bfloat16_gives_nearly_the_same_loss_and_gradients(corpus, monkeypatch):
+    monkeypatch.setattr(pretraining, "BLANKS", 0)
+    lm, found = model(learning_rate=0.02).fit(corpus), []
+    weights = [lm.functor_.boxes.cell.outward, lm.backend_.contexts.inward]
+    for precision in "medium", "highest":
+        torch.set_float32_matmul_precision(precision)
+        loss = pretraining.TreeScorer(lm.functor_, lm.backend_).training_loss(corpus.first)
+        found.append([loss, *torch.autograd.grad(loss, weights)])
+    for rough, exact in zip(*found, strict=True):
+        assert 0 < (rough - exact).norm() < 0.05 * exact.norm()
+
+
+@pytest.mark.skipif(not hasattr(torch.optim, "Muon"), reason="needs torch 2.9")
+def test_muon_moves_matrices_as_torch_s_own_does():
+    torch.manual_seed(0)
+    ours, target = torch.nn.Linear(6, 9, bias=False), torch.randn(9, 6)
+    theirs = deepcopy(ours)
+    muon = Muon(dict(rules(ours, inherited=0.1)))
+    peer = torch.optim.Muon(
+        theirs.parameters(), lr=0.1, weight_decay=Muon.DECAY, adjust_lr_fn="match_rms_adamw"
+    )
+    for _ in range(5):
+        muon.step(lambda: (ours.weight - target).square().sum())
+        peer.zero_grad()
+        (theirs.weight - target).square().sum().backward()
+        peer.step()
+    torch.testing.assert_close(ours.weight, theirs.weight, atol=0.01, rtol=0)
 
 
 def test_the_loss_of_trees_is_that_of_their_parses(corpus, monkeypatch):
@@ -131,6 +166,9 @@ def test_meanings_turn_towards_the_teacher_s(corpus):
     corpus.teach(lambda texts: -teacher(texts), "another")
     corpus.teach(teacher, "roses")
     corpus.teach(lambda texts: 1 / 0, "roses")
+    some = learn.ParsedCorpus(corpus.folder)
+    some.teach(teacher, "roses", every=3)
+    assert np.flatnonzero(some.first.meanings.any(axis=1))[:3].tolist() == [0, 3, 6]
     assert not learn.ParsedCorpus(corpus.folder).first.meanings.size
     trees = Trees.joined(list(map(corpus.read, corpus.parts)))
     vectors = model(epochs=10).fit(corpus).embed(trees.texts)
@@ -171,16 +209,16 @@ def test_a_compact_model_is_smaller_and_nearly_the_same(corpus, tmp_path):
     np.testing.assert_allclose(back.score_samples(TEXTS), lm.score_samples(TEXTS), rtol=0.01)
 
 
-def test_a_teacher_gives_centred_means_of_its_encoder_s_states(encoder_folder):
+def test_a_teacher_gives_the_principal_components_of_its_encoder_s_mean_states(encoder_folder):
     from transformers import AutoModel, AutoTokenizer
 
     texts = ["a dull film , a dull plot", "a film", "a fine film"]
     tokenizer = AutoTokenizer.from_pretrained(encoder_folder)
     encoder = AutoModel.from_pretrained(encoder_folder).requires_grad_(False)
     states = [encoder(**tokenizer("a " + text, return_tensors="pt"))[0][0] for text in texts]
-    means = np.array([own.mean(dim=0)[:4].numpy() for own in states])
-    found = Teacher(str(encoder_folder), "a ", 4, texts[:2], "cpu")(texts)
-    np.testing.assert_allclose(found, means - means[:2].mean(axis=0), atol=1e-5)
+    means = np.array([own.mean(dim=0).numpy() for own in states])
+    found = Teacher(str(encoder_folder), "a ", 2, texts, "cpu")(texts)
+    np.testing.assert_allclose(abs(found), abs(PCA(2).fit_transform(means)), atol=1e-4)
 
 
 @pytest.mark.parametrize("name", ["english", "english-tensors"])

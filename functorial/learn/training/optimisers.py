@@ -139,11 +139,7 @@ class Adam:
 
     def _move(self, grad: Tensor, rule: Rule, pace: float, *state: Tensor) -> None:
         weights, mean, square, age = state
-        finite(grad.sum(), "a gradient")
-        if rule.l1:
-            grad = grad.add(weights.sign(), alpha=rule.l1)
-        if rule.l2:
-            grad = grad.add(weights, alpha=2 * rule.l2)
+        grad = _penalised(grad, weights, rule)
         first, second = self.BETAS
         age += 1
         mean.lerp_(grad, 1 - first)
@@ -159,11 +155,11 @@ class Muon(Adam):
 
     MOMENTUM, DECAY = 0.95, 0.05
 
-    def __init__(self, rules: dict[Tensor, Rule], rate: float) -> None:
+    def __init__(self, rules: dict[Tensor, Rule]) -> None:
         matrices = [p for p, rule in rules.items() if p.ndim == 2 and not rule.by_row]
         self._momenta = {matrix: torch.zeros_like(matrix) for matrix in matrices}
         super().__init__({p: rule for p, rule in rules.items() if p not in self._momenta})
-        self.rules, self.rate = rules, rate
+        self.rules = rules
 
     def state(self) -> list[Tensor]:
         return [*super().state(), *self._momenta.values()]
@@ -172,12 +168,21 @@ class Muon(Adam):
         super()._update(grads, pace)
         for matrix, momentum in self._momenta.items():
             if (grad := grads[matrix]) is not None:
-                finite(grad.sum(), "a gradient")
+                rate, grad = self.rules[matrix].rate, _penalised(grad, matrix, self.rules[matrix])
                 momentum.lerp_(grad, 1 - self.MOMENTUM)
                 direction = _orthogonal(grad.lerp(momentum, self.MOMENTUM))
                 size = 0.2 * max(matrix.shape) ** 0.5  # with which entries move as far as Adam's
-                matrix.mul_(1 - pace * self.rate * self.DECAY)
-                matrix.add_(direction, alpha=-pace * self.rate * size)
+                matrix.mul_(1 - pace * rate * self.DECAY).add_(direction, alpha=-pace * rate * size)
+
+
+def _penalised(grad: Tensor, weights: Tensor, rule: Rule) -> Tensor:
+    """A gradient, which must be finite, plus that of the rule's penalties."""
+    finite(grad.sum(), "a gradient")
+    if rule.l1:
+        grad = grad.add(weights.sign(), alpha=rule.l1)
+    if rule.l2:
+        grad = grad.add(weights, alpha=2 * rule.l2)
+    return grad
 
 
 def _orthogonal(matrix: Tensor) -> Tensor:
