@@ -73,5 +73,5 @@ class Hints:
     """Whether a hole's candidates are the words seen at its type, and not all words."""
     masks_holes: bool = False
     """Whether it reads a text anew for each hole, where others find all contexts in one pass."""
-    sampled_candidates: int = 1024
-    """How many common candidates, and as many rare ones, a training step scores."""
+    sampled_candidates: int = 3072
+    """The most candidates of a type that a training step scores, beside its answers."""

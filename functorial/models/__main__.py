@@ -5,19 +5,34 @@ Stopped at any point, the same command goes on from the work that it has kept.
 
 import argparse
 import json
+import re
+from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
 import torch
 
-from functorial import FunctorialError, NeuralFunctor, learn
+from functorial import FunctorialError, NeuralFunctor, TensorFunctor, learn
+from functorial.core import Recipe
 from functorial.english import English
 from functorial.english.sentences import sentences
 from functorial.learn.training.parsed import read_lines
 from functorial.neural import NeuralFiller
+from functorial.tensor import EncodingNetwork
 
 DIM = 256
+TENSOR_DIM = 128
+TENSOR_RECIPE = Recipe(
+    least_steps=0,
+    batch_size=192,
+    boxes_a_batch=4096,
+    least_rate=0.004,
+    dropout=0.05,
+    anneal=True,
+    linear=True,
+)
 
 
 def main() -> None:
@@ -41,7 +56,8 @@ def main() -> None:
 
     exact = models.add_parser("english-tensors", parents=[shared], help="on the tensor functor")
     exact.add_argument("files", nargs="+", type=Path)
-    exact.add_argument("--sentences", type=int, default=100_000, help="the most from each file")
+    exact.add_argument("--sentences", type=int, default=180_000, help="the most from each file")
+    exact.add_argument("--words", type=int, default=16_000, help="keep sentences of so many words")
     exact.set_defaults(train=train_tensors)
 
     arguments = parser.parse_args()
@@ -66,7 +82,7 @@ def train_neural(arguments: argparse.Namespace) -> learn.MissingWord:
     model = unfitted(arguments).set_params(
         functor=NeuralFunctor(DIM, hidden=384, gates=DIM, update=True),
         backend=NeuralFiller(DIM, width=384, layers=2, size=192),
-        grammar=English(readings=1),
+        grammar=English(readings=1, cache=False),
     )
     return model.fit(corpus)
 
@@ -75,7 +91,12 @@ def train_tensors(arguments: argparse.Namespace) -> learn.MissingWord:
     texts = [
         text for path in arguments.files for text in islice(sentences_of(path), arguments.sentences)
     ]
-    return unfitted(arguments).fit(texts)
+    counts = Counter(word for text in texts for word in words_of(text))
+    common = {word for word, _ in counts.most_common(arguments.words)}
+    texts = [text for text in texts if common.issuperset(words_of(text))]
+    functor = TensorFunctor(dict.fromkeys("nsp", TENSOR_DIM), EncodingNetwork())
+    functor.hints = replace(functor.hints, holes=TENSOR_RECIPE, sampled_candidates=512)
+    return unfitted(arguments).set_params(functor=functor).fit(texts)
 
 
 def unfitted(arguments: argparse.Namespace) -> learn.MissingWord:
@@ -92,6 +113,10 @@ def unfitted(arguments: argparse.Namespace) -> learn.MissingWord:
 def sentences_of(path: Path) -> Iterator[str]:
     for line in read_lines(path):
         yield from (line[offsets[0][0] : offsets[-1][1]] for offsets in sentences(line))
+
+
+def words_of(text: str) -> list[str]:
+    return re.findall(r"\w+", text.lower())
 
 
 if __name__ == "__main__":

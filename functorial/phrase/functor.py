@@ -74,7 +74,7 @@ class PhraseFunctor(Functor):
         sequences=True,
         probe=True,
         masks_holes=True,
-        sampled_candidates=128,
+        sampled_candidates=384,
     )
 
     def __init__(

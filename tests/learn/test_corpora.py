@@ -115,7 +115,7 @@ def test_a_sample_of_candidates_estimates_the_whole_sum():
         sums.append(
             part.corrected(kept, np.array([0]), np.array([part.columns["8000"]])).exp().sum()
         )
-    assert len(part.boxes) < 2100 and np.mean(sums) == pytest.approx(
+    assert len(part.boxes) < 1024 and np.mean(sums) == pytest.approx(
         scores.exp().sum().item(), rel=0.02
     )
 

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from math import log
 
 import numpy as np
 import torch
@@ -58,6 +57,19 @@ def spellings(counts: Iterable[tuple[str, int]]) -> dict[str, str]:
     return {word.lower(): word for word, _ in reversed(uses.most_common())}
 
 
+def bands(candidates: int, most: int, random: np.random.Generator) -> tuple[Ints, Ints]:
+    """Cut candidates, from the commonest down, into at ``most`` so many bands of like frequency.
+
+    Returns a random candidate of each band, and the bands' sizes. By Zipf's law, the commonest
+    have a band each.
+
+    >>> bands(100, 8, np.random.default_rng(0))[1].tolist()
+    [1, 1, 3, 4, 8, 14, 25, 44]
+    """
+    bounds = np.unique(np.geomspace(1, candidates + 1, most + 1).round().astype(np.int64)) - 1
+    return random.integers(bounds[:-1], bounds[1:]), np.diff(bounds)
+
+
 class Choice:
     """The candidates of one type."""
 
@@ -68,16 +80,14 @@ class Choice:
         """For a sample, the logarithm of how many of the type's words each one stands for."""
 
     def sample(self, size: int, answers: Iterable[str], seed: int) -> "Choice":
-        """The ``size`` commonest words, as many others at random, and then the answers, which
-        stand for none."""
-        rare = len(self.boxes) - size
-        if rare <= 2 * size:
+        """A word for each of at most ``size`` `bands`, then the answers, which stand for none."""
+        if len(self.boxes) <= size:
             return self
-        drawn = size + np.random.default_rng(seed).choice(rare, size, replace=False)
+        drawn, sizes = bands(len(self.boxes), size, np.random.default_rng(seed))
         found = [self.columns[answer] for answer in answers if answer in self.columns]
-        columns = list(dict.fromkeys([*range(size), *drawn.tolist(), *found]))
-        counts = size, size, len(columns) - 2 * size
-        bias = np.repeat(np.array([0, log(rare / size), -np.inf], np.float32), counts)
+        columns = list(dict.fromkeys([*drawn.tolist(), *found]))
+        bias = np.full(len(columns), -np.inf, np.float32)
+        bias[: len(sizes)] = np.log(sizes)
         return Choice([self.boxes[column] for column in columns], bias)
 
     def with_answers(self, answers: Iterable[str], type: Type) -> "Choice":
@@ -121,11 +131,9 @@ class Candidates:
     def number(self, word: str) -> int:
         return self._number[word]
 
-    def types_of(self, places: Iterable[Place]) -> list[Type]:
-        """The distinct types from which these holes take their candidates."""
-        if not self.typed:
-            return [ANY_TYPE]
-        return list(dict.fromkeys(place.type for place in places))
+    def type_of(self, place: Place) -> Type:
+        """The type from which a hole takes its candidates."""
+        return place.type if self.typed else ANY_TYPE
 
     def __getitem__(self, type: Type) -> Choice:
         return self._at(type)[0]

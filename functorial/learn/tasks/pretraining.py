@@ -14,6 +14,7 @@ from functorial.core.precision import half, halved
 from functorial.core.table import MISSING
 from functorial.errors import FunctorialError
 from functorial.learn.task import Task
+from functorial.learn.tasks.candidates import bands
 from functorial.learn.training.parsed import ParsedCorpus
 from functorial.neural import NeuralFiller, NeuralFunctor
 from functorial.neural.meanings import NeuralMeanings
@@ -36,7 +37,7 @@ HIDDEN_WEIGHT = 3.0
 """Of a word that the parser did not see, against one whose parse gives some of it away."""
 TEACHER_WEIGHT = 8.0  # of a text's distance from its teacher's meaning, for each of its words
 BLANKS = 0.03  # the share of words that their neighbours see as holes, as in a text with several
-BANDS = 1600  # of candidates, before those that are narrower than one word are merged
+BANDS = 1600  # of candidates, of which a step scores one each
 TEXTS_AT_ONCE = 256  # when judging
 
 
@@ -68,9 +69,6 @@ class TreeScorer:
 
     def __post_init__(self) -> None:
         self._columns = {word.lower(): column for column, word in enumerate(self.filler.words)}
-        # The candidates come from the commonest down, so by Zipf's law these are equally likely.
-        bounds = np.geomspace(1, len(self.filler.words) + 1, BANDS).round().astype(np.int64)
-        self._bands = np.unique(bounds) - 1
 
     def training_loss(self, trees: Trees) -> Tensor:
         """The weighted sum over all words, and over the texts that have a teacher's meaning."""
@@ -121,11 +119,12 @@ class TreeScorer:
 
         The answer takes the place of its own band.
         """
-        starts, sizes = self._bands[:-1], np.diff(self._bands)
-        drawn = starts + random.integers(sizes)
+        drawn, sizes = bands(len(self.filler.words), BANDS, random)
         vectors, biases = self.filler.vectors(drawn), self.filler.biases(drawn)[:, 0]
         scores = linear(contexts, vectors, biases + biases.new_tensor(np.log(sizes)))
         own = (contexts * self.filler.vectors(answers)).sum(dim=1, keepdim=True)
-        bands = torch.as_tensor(starts.searchsorted(answers, "right") - 1, device=scores.device)
-        scores.scatter_(1, bands[:, None], (own + self.filler.biases(answers)).to(scores))
-        return cross_entropy(scores, bands, reduction="none")
+        columns = torch.as_tensor(
+            sizes.cumsum().searchsorted(answers, "right"), device=scores.device
+        )
+        scores.scatter_(1, columns[:, None], (own + self.filler.biases(answers)).to(scores))
+        return cross_entropy(scores, columns, reduction="none")

@@ -50,7 +50,10 @@ class Scorer:
         choices = self._choices(places)
         if self.functor.training:
             size, seed = self.functor.hints.sampled_candidates, noise.draw()
-            choices = {type: own.sample(size, answers, seed) for type, own in choices.items()}
+            asked: dict[Type, list[str]] = {type: [] for type in choices}
+            for place, question in zip(places.items, places.owners.tolist(), strict=True):
+                asked[self.candidates.type_of(place)].append(answers[question])
+            choices = {type: own.sample(size, asked[type], seed) for type, own in choices.items()}
         return -self._log_chances(places, answers, choices, temperatures).sum(dim=1)
 
     @torch.no_grad()
@@ -107,7 +110,8 @@ class Scorer:
         return torch.stack(found)
 
     def _choices(self, places: Readings[Place]) -> dict[Type, Choice]:
-        return {type: self.candidates[type] for type in self.candidates.types_of(places.items)}
+        types = dict.fromkeys(map(self.candidates.type_of, places.items))
+        return {type: self.candidates[type] for type in types}
 
     def _blocks(self, places: Readings[Place], choices: dict[Type, Choice]) -> Iterator[Block]:
         boxes = {type: choice.boxes for type, choice in choices.items()}
