@@ -1,7 +1,4 @@
-"""Missing-word models of English, beside counts of neighbours and DistilBERT on the same holes.
-
-Run it beside the folders "english" and "english-tensors" that `python -m functorial.models` wrote.
-"""
+"""The bundled missing-word models, beside neighbour counts and DistilBERT on the same holes."""
 
 import gzip
 import re
@@ -10,8 +7,10 @@ import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
+from itertools import islice
 from pathlib import Path
 from random import Random
+from tempfile import TemporaryDirectory
 from time import perf_counter
 from typing import Any, NamedTuple
 
@@ -21,15 +20,15 @@ from common import labelled, main, report, spread, table
 from scipy.stats import spearmanr
 from sklearn.metrics import average_precision_score
 
-from functorial import NeuralFunctor, learn
+from functorial import Grammar, NeuralFunctor, learn
 from functorial.english import English
 from functorial.english.sentences import sentences
+from functorial.models import __main__ as command
 
 HOLES = 2000
 WORD = re.compile(r"(?<![\w'’-])[A-Za-z]+(?![\w'’-])")
 TOKEN = re.compile(r"\w+|[^\w\s]")
-CORPUS = "tatoeba", "wikipedia-1", "wikipedia-2", "wikipedia-3", "oanc", "wikinews"
-BLIMP_DEV = 25  # the first pairs of each paradigm are kept for choosing settings
+CORPUS = "tatoeba", "wikipedia-1", "oanc", "wikinews"
 FIRST_HOLE = """
 import resource
 from functorial import learn
@@ -84,18 +83,18 @@ def filling(model: learn.MissingWord) -> Callable[[list[Hole]], Sequence[str]]:
 
 def neural(data: Path) -> None:
     report_holes(data, "english", filling(learn.load("english")))
-    report_blimp(data, "english")
+    report_blimp(data, "english", learn.load("english"))
 
 
 def tensors(data: Path) -> None:
     report_holes(data, "english-tensors", filling(learn.load("english-tensors")))
-    report_blimp(data, "english-tensors")
+    report_blimp(data, "english-tensors", learn.load("english-tensors"), most=100)
 
 
-def report_blimp(data: Path, name: str) -> None:
+def report_blimp(data: Path, name: str, model: learn.MissingWord, most: int = 500) -> None:
+    """On the first pairs of each paradigm, of which the file has 500."""
     rows = [line.split("\t") for line in lines(data / "blimp" / "pairs.tsv.gz")][1:]
-    rows = [row for i, row in enumerate(rows) if i % 500 >= BLIMP_DEV]
-    model = learn.load(name)
+    rows = [row for i, row in enumerate(rows) if i % 500 < most]
     good, bad = (model.score_samples([row[column] for row in rows]) for column in (2, 3))
     report(f"BLiMP: {name}", f"{100 * np.mean(good > bad):.1f}")
     phenomena = np.array([row[1] for row in rows])
@@ -104,6 +103,15 @@ def report_blimp(data: Path, name: str) -> None:
 
 
 def counts(data: Path) -> None:
+    """In all that the neural model was trained on, and in the part that the tensors were."""
+    files = [data / "text" / f"{name}.txt.gz" for name in CORPUS]
+    whole = (sentence for file in files for sentence in command.sentences_of(file))
+    report_counts(data, "counts in the corpus", whole)
+    part = command.common_sentences(files, command.SENTENCES, command.WORDS)
+    report_counts(data, "counts in the tensors' sentences", part)
+
+
+def report_counts(data: Path, name: str, corpus: Iterable[str]) -> None:
     """The commonest word between the two neighbours; failing that, by each neighbour alone."""
 
     def neighbours(hole: Hole) -> tuple[str, str]:
@@ -122,21 +130,35 @@ def counts(data: Path) -> None:
         odds = {word: first[word] * second[word] / alone[word] for word in first.keys() & second}
         return max(sorted(odds := odds or first or second or alone), key=odds.__getitem__)
 
-    for number, name in enumerate(CORPUS):
-        for line in lines(data / "text" / f"{name}.txt.gz"):
-            for sentence in re.split(r"(?<=[.!?]) (?=[A-Z])", line):
-                words = ["", *TOKEN.findall(sentence.lower()), ""]
-                alone.update(words[1:-1])
-                for left, word, right in zip(words, words[1:], words[2:], strict=False):
-                    if left in lefts:
-                        following[left][word] += 1
-                        if (left, right) in asked:
-                            between[left, right][word] += 1
-                    if right in rights:
-                        preceding[right][word] += 1
-        if number in (0, len(CORPUS) - 1):
-            source = "counts in " + ("the whole corpus" if number else name)
-            report_holes(data, source, lambda own: [guess(*neighbours(hole)) for hole in own])
+    for sentence in corpus:
+        words = ["", *TOKEN.findall(sentence.lower()), ""]
+        alone.update(words[1:-1])
+        for left, word, right in zip(words, words[1:], words[2:], strict=False):
+            if left in lefts:
+                following[left][word] += 1
+                if (left, right) in asked:
+                    between[left, right][word] += 1
+            if right in rights:
+                preceding[right][word] += 1
+    report_holes(data, name, lambda own: [guess(*neighbours(hole)) for hole in own])
+
+
+def control(data: Path) -> None:
+    """The neural model on half a million words, with English and with a balanced tree."""
+    tatoeba, wikipedia = (lines(data / "text" / f"{name}.txt.gz") for name in CORPUS[:2])
+    texts = [*islice(tatoeba, 30_000), *islice(wikipedia, 3000)]
+    report_counts(data, "counts, small", texts)
+    torch.set_float32_matmul_precision("medium")
+    with TemporaryDirectory() as work:
+        source = Path(work, "texts.txt")
+        source.write_text("\n".join(texts), encoding="utf-8")
+        for grammar in Grammar.load("balanced-tree"), English(readings=1):
+            corpus = learn.ParsedCorpus.parse(source, work, grammar)
+            lm = learn.MissingWord(grammar=grammar, batch_size=192, random_state=0)
+            lm.set_params(**command.networks()).fit(corpus)
+            report_holes(data, f"{type(grammar).__name__}, small", filling(lm))
+            report_blimp(data, f"{type(grammar).__name__}, small", lm, most=100)
+    torch.set_float32_matmul_precision("highest")
 
 
 class DistilBert:
@@ -255,4 +277,4 @@ def continuing(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(__doc__, start, neural, tensors, counts, distilbert, speed, vectors, continuing)
+    main(__doc__, start, neural, tensors, counts, control, distilbert, speed, vectors, continuing)

@@ -7,12 +7,13 @@ import argparse
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
 import torch
+from torch import nn
 
 from functorial import FunctorialError, NeuralFunctor, TensorFunctor, learn
 from functorial.core import Recipe
@@ -23,7 +24,7 @@ from functorial.neural import NeuralFiller
 from functorial.tensor import EncodingNetwork
 
 DIM = 256
-TENSOR_DIM = 128
+TENSOR_DIM, SENTENCES, WORDS = 128, 180_000, 16_000
 TENSOR_RECIPE = Recipe(
     least_steps=0,
     batch_size=192,
@@ -56,8 +57,8 @@ def main() -> None:
 
     exact = models.add_parser("english-tensors", parents=[shared], help="on the tensor functor")
     exact.add_argument("files", nargs="+", type=Path)
-    exact.add_argument("--sentences", type=int, default=180_000, help="the most from each file")
-    exact.add_argument("--words", type=int, default=16_000, help="keep sentences of so many words")
+    exact.add_argument("--sentences", type=int, default=SENTENCES, help="the most from each file")
+    exact.add_argument("--words", type=int, default=WORDS, help="how many words to keep")
     exact.set_defaults(train=train_tensors)
 
     arguments = parser.parse_args()
@@ -79,21 +80,20 @@ def train_neural(arguments: argparse.Namespace) -> learn.MissingWord:
         teacher = Teacher(arguments.teacher, arguments.prefix, DIM, usual, arguments.device)
         name = repr([teacher.name, teacher.prefix, usual])
         corpus.teach(teacher, name, arguments.jobs, arguments.teach_every)
-    model = unfitted(arguments).set_params(
-        functor=NeuralFunctor(DIM, hidden=384, gates=DIM, update=True),
-        backend=NeuralFiller(DIM, width=384, layers=2, size=192),
-        grammar=English(readings=1, cache=False),
-    )
+    model = unfitted(arguments).set_params(grammar=English(readings=1, cache=False), **networks())
     return model.fit(corpus)
 
 
+def networks() -> dict[str, nn.Module]:
+    """The untrained functor and head of the neural model."""
+    return {
+        "functor": NeuralFunctor(DIM, hidden=384, gates=DIM, update=True),
+        "backend": NeuralFiller(DIM, width=384, layers=2, size=192),
+    }
+
+
 def train_tensors(arguments: argparse.Namespace) -> learn.MissingWord:
-    texts = [
-        text for path in arguments.files for text in islice(sentences_of(path), arguments.sentences)
-    ]
-    counts = Counter(word for text in texts for word in words_of(text))
-    common = {word for word, _ in counts.most_common(arguments.words)}
-    texts = [text for text in texts if common.issuperset(words_of(text))]
+    texts = common_sentences(arguments.files, arguments.sentences, arguments.words)
     functor = TensorFunctor(dict.fromkeys("nsp", TENSOR_DIM), EncodingNetwork())
     functor.hints = replace(functor.hints, holes=TENSOR_RECIPE, sampled_candidates=512)
     return unfitted(arguments).set_params(functor=functor).fit(texts)
@@ -108,6 +108,14 @@ def unfitted(arguments: argparse.Namespace) -> learn.MissingWord:
         device=arguments.device,
         random_state=0,
     )
+
+
+def common_sentences(files: Iterable[Path], first: int, words: int) -> list[str]:
+    """Of the ``first`` sentences of each file, those that have only the commonest ``words``."""
+    texts = [text for path in files for text in islice(sentences_of(path), first)]
+    counts = Counter(word for text in texts for word in words_of(text))
+    common = {word for word, _ in counts.most_common(words)}
+    return [text for text in texts if common.issuperset(words_of(text))]
 
 
 def sentences_of(path: Path) -> Iterator[str]:
