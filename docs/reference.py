@@ -22,6 +22,7 @@ PUBLIC = {
     "functorial.learn.estimator": "Estimator",
     "functorial.syntax": "Lexicon Treebank Box Type as_parse Entry read_conllu stream_conllu "
     "read_auto stream_auto",
+    "functorial.syntax.analysis": "Analysed",
     "functorial.english": "English",
     "functorial.text": "DisCoCirc Story Question",
     "functorial.tensor": "EncodingNetwork Positive DensityFunctor Semiring",

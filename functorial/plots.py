@@ -1,13 +1,19 @@
 """Results that show themselves in a notebook, through matplotlib."""
 
+from __future__ import annotations
+
 from io import BytesIO
-from typing import Any
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 
 class Plottable:
     """A result with a picture."""
 
-    def plot(self) -> Any:
+    def plot(self) -> Figure:
         """A matplotlib figure; its ``savefig`` writes it to a file."""
         raise NotImplementedError
 
@@ -17,7 +23,7 @@ class Plottable:
         return data.getvalue()
 
 
-def figure(width: float, height: float) -> tuple[Any, Any]:
+def figure(width: float, height: float) -> tuple[Figure, Axes]:
     """A figure of this many inches with its axes, which pyplot's global state knows nothing of."""
     from matplotlib.figure import Figure
 

@@ -22,7 +22,7 @@ values = st.recursive(
 trees = st.recursive(spellings, lambda inner: st.builds(Tree, spellings, st.lists(inner)))
 
 
-@given(spellings | values, st.sampled_from([Type, Category.parse]))
+@given(spellings | values, st.sampled_from([Type, Category]))
 def test_types_and_categories_read_back(text, read):
     with suppress(FunctorialError):
         value = read(text)

@@ -4,8 +4,8 @@ from collections import Counter
 from statistics import fmean
 from typing import TYPE_CHECKING, cast
 
-from functorial.cli.inputs import Data, Decimal, Input, located, read_examples
-from functorial.cli.models import ESTIMATORS, Model, for_model, has_several_labels, label_sets, load
+from functorial.cli.inputs import Data, Decimal, Input, located, read_examples, singles
+from functorial.cli.models import Model, Task, for_model, has_several_labels, label_sets, load_any
 from functorial.cli.output import Json, Record, Rounded, write
 from functorial.cli.shell import tell
 from functorial.errors import FunctorialError, listing
@@ -21,17 +21,23 @@ def evaluate(
     model: Model, data: Data = "-", json: Json = False, decimal: Decimal = None, *, reading: Options
 ) -> None:
     """Print how well a model does on a file."""
-    task, fitted = load(model, *ESTIMATORS)
-    file, rows, texts, targets = read_examples(data, for_model(fitted, reading), task, decimal)
+    from functorial import learn
+
+    fitted = load_any(model)
+    reading = for_model(fitted, reading)
+    file, rows, texts, targets = read_examples(data, reading, Task.of(fitted), decimal)
     with located(file, rows):
-        if task == "classify":
-            scores = _classification(fitted, texts, cast(list[Label], targets))
-        elif task == "regress":
-            scores = _regression(fitted, texts, cast(list[float], targets))
-        elif task in ("fill", "answer"):
-            scores = {"accuracy": fitted.score(texts, targets)}
-        else:
-            scores = {"perplexity": fitted.perplexity(texts)}
+        match fitted:
+            case learn.Classifier():
+                scores = _classification(fitted, texts, cast(list[Label], targets))
+            case learn.Regressor():
+                scores = _regression(fitted, texts, cast(list[float], targets))
+            case learn.QuestionAnswering():
+                scores = {"accuracy": fitted.score(texts, cast(list[str], targets))}
+            case learn.MissingWord():
+                scores = {"accuracy": fitted.score(singles(texts), cast(list[str] | None, targets))}
+            case learn.LanguageModel():
+                scores = {"perplexity": fitted.perplexity(singles(texts))}
     record: Record = {"rows": len(rows)}
     record.update((name, Rounded(score)) for name, score in scores.items())
     write([record], list(record), json)

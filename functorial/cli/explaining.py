@@ -1,10 +1,10 @@
 """The ``explain`` command."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from functorial.cli.inputs import Draw, Source, batches, located, numbered, opened
-from functorial.cli.models import ESTIMATORS, Model, for_model, load
+from functorial.cli.models import Model, for_model, load_any
 from functorial.cli.output import Json, Record, Rounded, write
 from functorial.errors import map_rows
 from functorial.files import Options
@@ -18,13 +18,14 @@ def explain(
     model: Model, source: Source = "-", draw: Draw = None, json: Json = False, *, reading: Options
 ) -> None:
     """Print what each word and phrase contributes to a prediction, and draw it."""
-    _, fitted = load(model, *ESTIMATORS)
+    fitted = load_any(model)
+    explain_row: Callable[..., Explanation | Evidence | tuple[Explanation, ...]] = fitted.explain
     with opened(source, for_model(fitted, reading)) as file:
 
         def records() -> Iterator[Record]:
             for number, ((row,), inputs, _) in enumerate(batches(file, 1), start=1):
                 with located(file, [row]):
-                    (found,) = map_rows(fitted.explain, inputs)
+                    (found,) = map_rows(explain_row, inputs)
                 explanations = found if isinstance(found, tuple) else [found]
                 for place, explanation in enumerate(explanations, start=1):
                     if draw is not None:

@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated, NamedTuple, cast
 
 from typer import Argument, Option
 
@@ -55,6 +55,11 @@ class Examples(NamedTuple):
     rows: list[Row]
     inputs: list[Input]
     targets: Sequence[Label | float] | None
+
+
+def singles(inputs: list[Input]) -> list[str | Parse]:
+    """The inputs of a model that reads one text a row, which `for_model` has seen to."""
+    return cast(list[str | Parse], inputs)
 
 
 def is_file(source: str) -> bool:

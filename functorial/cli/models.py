@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from enum import StrEnum, auto
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 from typer import Argument
 
@@ -17,34 +18,65 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-    from functorial.learn import Classifier, Task
+    from functorial.learn import (
+        Classifier,
+        LanguageModel,
+        MissingWord,
+        QuestionAnswering,
+        Regressor,
+    )
+
+    Fitted = Classifier | Regressor | MissingWord | LanguageModel | QuestionAnswering
 
 CHECKPOINT = "checkpoint.safetensors"
-ESTIMATORS = {
-    "classify": "Classifier",
-    "regress": "Regressor",
-    "fill": "MissingWord",
-    "generate": "LanguageModel",
-    "answer": "QuestionAnswering",
-}
+T = TypeVar("T")
 Model = Annotated[Path, Argument(help="A saved model's folder, or english for the bundled one.")]
 
 
-def load(folder: Path, *tasks: str) -> tuple[str, Any]:
-    """A saved model's task, which must be one of these, and the estimator of that task."""
+class Task(StrEnum):
+    """What ``--task`` names."""
+
+    classify = auto()
+    regress = auto()
+    fill = auto()
+    generate = auto()
+    answer = auto()
+
+    @property
+    def estimator(self) -> type[Fitted]:
+        estimators: dict[Task, type[Fitted]] = {
+            Task.classify: functorial.learn.Classifier,
+            Task.regress: functorial.learn.Regressor,
+            Task.fill: functorial.learn.MissingWord,
+            Task.generate: functorial.learn.LanguageModel,
+            Task.answer: functorial.learn.QuestionAnswering,
+        }
+        return estimators[self]
+
+    @staticmethod
+    def of(fitted: Fitted) -> Task:
+        return next(task for task in Task if isinstance(fitted, task.estimator))
+
+
+def load(folder: Path, *kinds: type[T]) -> T:
+    """A saved model, which must be of one of these classes."""
     if (folder / CHECKPOINT).exists() and not (folder / "model.json").exists():
         raise FunctorialError(f"the training in {folder} is unfinished; run its command again")
     fitted = functorial.learn.load(folder)
-    for task in tasks:
-        if isinstance(fitted, getattr(functorial.learn, ESTIMATORS[task])):
-            return task, fitted
-    raise FunctorialError(
-        f"{folder} holds a {type(fitted).__name__}; this command needs a model trained with "
-        f"--task {' or '.join(tasks)}"
-    )
+    if not isinstance(fitted, kinds):
+        tasks = " or ".join(task for task in Task if task.estimator in kinds)
+        raise FunctorialError(
+            f"{folder} holds a {type(fitted).__name__}; this command needs a model trained with "
+            f"--task {tasks}"
+        )
+    return fitted
 
 
-def for_model(fitted: Task, reading: Options) -> Options:
+def load_any(folder: Path) -> Fitted:
+    return load(folder, *(task.estimator for task in Task))
+
+
+def for_model(fitted: Fitted, reading: Options) -> Options:
     """The options that give a model as many texts a row as it had, by default of the same names."""
     names = fitted.columns_ if isinstance(fitted.columns_, list) else []
     count = fitted.columns_ if isinstance(fitted.columns_, int) else len(names)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from functorial.cli.inputs import Input, Source, batches, located, opened
+from functorial.cli.inputs import Input, Source, batches, located, opened, singles
 from functorial.cli.models import Model, for_model, has_several_labels, label_sets, load
 from functorial.cli.output import Json, Record, Rounded, print_json, write
 from functorial.errors import FunctorialError
@@ -14,35 +14,40 @@ from functorial.files import Options
 from functorial.files.reader import File
 
 if TYPE_CHECKING:
-    from functorial.learn import Classifier
+    from functorial.learn import Classifier, MissingWord, QuestionAnswering, Regressor
 
 
 def predict(model: Model, source: Source = "-", json: Json = False, *, reading: Options) -> None:
     """Print a row for each text, in order, with its label and probability, or its value."""
-    task, fitted = load(model, "classify", "regress", "fill", "answer")
-    reading = for_model(fitted, reading)
+    from functorial import learn
 
-    def values(texts: list[Input]) -> Iterator[Record]:
-        return ({"value": value} for value in fitted.predict(texts).tolist())
-
-    def words(texts: list[Input]) -> Iterator[Record]:
-        best = (ranking[0] for ranking in fitted.top_all(texts, 1))
-        return ({"label": word, "probability": Rounded(chance)} for word, chance in best)
-
-    def answers(rows: list[Input]) -> Iterator[Record]:
-        return ({"label": answer} for answer in fitted.predict(rows).tolist())
-
-    if task == "answer":
-        _answer(source, reading, answers, ["label"], json)
-    elif task == "regress":
-        _answer(source, reading, values, ["value"], json)
-    elif task == "fill":
-        _answer(source, reading, words, ["label", "probability"], json)
+    fitted: Classifier | Regressor | MissingWord | QuestionAnswering = load(
+        model, learn.Classifier, learn.Regressor, learn.MissingWord, learn.QuestionAnswering
+    )
+    columns = ["label", "probability"]
+    if isinstance(fitted, learn.Regressor):
+        answers, columns = partial(_predictions, fitted, "value"), ["value"]
+    elif isinstance(fitted, learn.QuestionAnswering):
+        answers, columns = partial(_predictions, fitted, "label"), ["label"]
+    elif isinstance(fitted, learn.MissingWord):
+        answers = partial(_words, fitted)
     elif has_several_labels(fitted):
+        answers = partial(_label_sets, fitted, json)
         columns = ["label", *(f"probability_{label}" for label in fitted.classes_)]
-        _answer(source, reading, partial(_label_sets, fitted, json), columns, json)
     else:
-        _answer(source, reading, partial(_labels, fitted), ["label", "probability"], json)
+        answers = partial(_labels, fitted)
+    _answer(source, for_model(fitted, reading), answers, columns, json)
+
+
+def _predictions(
+    fitted: "Regressor | QuestionAnswering", column: str, rows: list[Input]
+) -> Iterator[Record]:
+    return ({column: value} for value in fitted.predict(rows).tolist())
+
+
+def _words(fitted: "MissingWord", texts: list[Input]) -> Iterator[Record]:
+    for [(word, chance)] in fitted.top_all(singles(texts), 1):
+        yield {"label": word, "probability": Rounded(chance)}
 
 
 def _labels(fitted: "Classifier", texts: list[Input]) -> Iterator[Record]:
@@ -78,10 +83,15 @@ def fill(
     reading: Options,
 ) -> None:
     """Print the likeliest words for each text's holes, marked ___ or [MASK]."""
-    task, fitted = load(model, "fill", "generate")
-    if candidate and task != "fill":
+    from functorial import learn
+
+    fitted: MissingWord | learn.LanguageModel = load(model, learn.MissingWord, learn.LanguageModel)
+    if isinstance(fitted, learn.MissingWord):
+        rankings = partial(fitted.top_all, k=top, candidates=candidate or None)
+    elif candidate:
         raise FunctorialError("--candidate needs a model trained with --task fill")
-    choice = {"candidates": candidate} if candidate else {}
+    else:
+        rankings = partial(fitted.top_all, k=top)
     columns = [
         f"{name}_{rank}".removesuffix("_1")
         for rank in range(1, top + 1)
@@ -89,7 +99,7 @@ def fill(
     ]
 
     def records(texts: list[Input]) -> Iterator[Record]:
-        for ranking in fitted.top_all(texts, top, **choice):
+        for ranking in rankings(singles(texts)):
             cells = [value for word, chance in ranking for value in (word, Rounded(chance))]
             yield dict(zip(columns, cells + [""] * (len(columns) - len(cells)), strict=True))
 
@@ -104,8 +114,9 @@ def generate(
     json: Json = False,
 ) -> None:
     """Print sentences sampled from a language model."""
-    _, fitted = load(model, "generate")
-    for text in fitted.sample(count, template, random_state=seed):
+    from functorial import learn
+
+    for text in load(model, learn.LanguageModel).sample(count, template, random_state=seed):
         if json:
             print_json({"text": text})
         else:

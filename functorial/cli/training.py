@@ -3,16 +3,14 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-import functorial
 from functorial.cli.functors import Kind, make_functor
 from functorial.cli.inputs import Data, Decimal, Input, located, read_examples
-from functorial.cli.models import CHECKPOINT, ESTIMATORS
+from functorial.cli.models import CHECKPOINT, Task
 from functorial.cli.parsing import GrammarName, Target, TargetOption, load_grammar
 from functorial.cli.shell import say, tell
 from functorial.errors import FunctorialError, check_choice, listing
@@ -21,15 +19,14 @@ from functorial.syntax import Grammar, Parse, Treebank
 from functorial.syntax.languages import ENGLISH, UNDETERMINED, common_language
 
 if TYPE_CHECKING:
+    from functorial import learn
     from functorial.learn.tasks.labels import ClassWeight
-
-Task = StrEnum("Task", list(ESTIMATORS))  # type: ignore[misc]
 
 
 def train(
     data: Data,
     out: Annotated[Path, Option(help="The folder to save the model in.")],
-    task: Annotated[Task, Option(help="What to learn.")] = Task["classify"],
+    task: Annotated[Task, Option(help="What to learn.")] = Task.classify,
     functor: Annotated[Kind | None, Option(help="By default, the task's own.")] = None,
     grammar: GrammarName = None,
     target: TargetOption = None,
@@ -56,7 +53,7 @@ def train(
     settings = {"class_weight": _weights(class_weight, classes, several)} if class_weight else {}
     usual = "discocirc" if task == "answer" else None
     syntax = _grammar(grammar or usual, target, inputs)
-    model = getattr(functorial.learn, ESTIMATORS[task])(
+    model: learn.Task = task.estimator(
         None if functor is None else make_functor(functor, task, syntax, len(classes)),
         grammar=syntax,
         epochs=epochs,
@@ -64,8 +61,7 @@ def train(
         device=device,
         on_error="skip" if skip else "raise",
         checkpoint=out / CHECKPOINT,
-        **settings,
-    )
+    ).set_params(**settings)
     say(f"{'Resuming' if (out / CHECKPOINT).exists() else 'Training'} on {len(rows):,} rows")
     if classes:
         say(f"The labels are {listing(classes, 8)}{'; a row may have several' if several else ''}")

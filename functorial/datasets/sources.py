@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from functorial.errors import FunctorialError
-from functorial.files.folders import cache_folder
+from functorial.store import cache_folder
 
 
 class Download(NamedTuple):

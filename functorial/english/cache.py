@@ -15,8 +15,7 @@ from typing import Any
 
 from functorial.english.diagrams import weighted
 from functorial.english.tokens import mended
-from functorial.files.folders import cache_folder
-from functorial.files.store import Store
+from functorial.store import Store, cache_folder
 from functorial.syntax import Box, Parse, Type
 from functorial.syntax.dependencies.document import Document
 from functorial.syntax.dependencies.sentence import Sentence

@@ -1,12 +1,12 @@
 """Users' rows and tables, as columns of texts, targets and weights."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Real
 from typing import Any, NamedTuple, Protocol, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.sparse import issparse
+from scipy.sparse import sparray, spmatrix
 
 from functorial.errors import FunctorialError, RowError
 from functorial.syntax import Parse
@@ -51,17 +51,21 @@ def column_names(table: object) -> list[str] | None:
     return None if names is None else list(names)
 
 
-def as_columns(table: Any) -> Columns:
-    """
+def _column(table: object, name: str) -> ArrayLike:
+    return cast(Mapping[str, ArrayLike], table)[name]
+
+
+def as_columns(table: Table) -> Columns:
+    """The texts of a table, of tuples, or of a list.
+
     >>> as_columns(["a", "b"]).texts, as_columns([("a", "b"), ("c", "d")]).texts
     ([['a', 'b']], [['a', 'c'], ['b', 'd']])
     """
     if (names := column_names(table)) is not None:
         named = all(isinstance(name, str) for name in names)
-        return Columns(
-            [np.asarray(table[n], object).tolist() for n in names], names if named else None
-        )
-    rows = check_rows(table)
+        texts = [np.asarray(_column(table, name), object).tolist() for name in names]
+        return Columns(texts, names if named else None)
+    rows: list[Any] = check_rows(table)
     if not any(map(_is_several, rows)):
         return Columns([rows])
     rows = [row if _is_several(row) else [row] for row in rows]
@@ -79,11 +83,11 @@ def _is_several(row: object) -> bool:
     return isinstance(row, tuple | list | np.ndarray) and not is_diagram(row)
 
 
-def as_targets(y: Any, name: str = "targets") -> list[Any]:
+def as_targets(y: Iterable[object], name: str = "targets") -> list[Any]:
     """A value for each row, from a sequence, a table or a sparse matrix."""
     if (names := column_names(y)) is not None:
-        return list(np.column_stack([np.asarray(y[column]) for column in names]))
-    return check_rows(y.toarray() if issparse(y) else y, name)
+        return list(np.column_stack([np.asarray(_column(y, column)) for column in names]))
+    return check_rows(y.toarray() if isinstance(y, sparray | spmatrix) else y, name)
 
 
 def as_weights(sample_weight: ArrayLike | None, rows: int) -> NDArray[np.float64]:

@@ -9,7 +9,7 @@ Spans are (label, start, stop) with parents first. A phrasing returns where each
 
 from collections.abc import Sequence
 
-from functorial.syntax.parse import Span
+from functorial.syntax.spans import Span
 
 
 def t2b(spans: Sequence[Span], length: int) -> list[int]:

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from functorial.files.store import Store
+from functorial.store import Store
 
 Text = tuple[str, ...]
 

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from functorial.errors import FunctorialError, brief
 from functorial.syntax.types import UNIT, Atom, Type
 
 if TYPE_CHECKING:
+    from torch import Tensor
+
     from functorial.syntax.parse import Parse
 
 HOLE = "___"
@@ -17,6 +19,7 @@ STRUCTURAL = COERCE, MERGE, START = "<coerce>", "<merge>", "<start>"
 """The boxes that grammars add, which have a value even where a user's functor gives none."""
 BLANK = ""
 """The name of a word that says nothing, which has such a value too."""
+Kind = Literal["word", "box", "spider", "conjugate", "bubble", "context"]
 
 
 class Box(NamedTuple):
@@ -32,8 +35,8 @@ class Box(NamedTuple):
     name: str
     cod: Type
     dom: Type = UNIT
-    kind: Literal["word", "box", "spider", "conjugate", "bubble", "context"] = "word"
-    inside: tuple[Parse, Callable[[Any], Any]] | None = None
+    kind: Kind = "word"
+    inside: tuple[Parse, Callable[[Tensor], Tensor]] | None = None
 
     @staticmethod
     @lru_cache(maxsize=1 << 17)

@@ -40,11 +40,6 @@ class Category(str):
             raise FunctorialError(f"{brief(text)} is over {MAX_CATEGORY_LENGTH} characters long")
         return _read(text)
 
-    @staticmethod
-    def parse(text: str) -> Category:
-        """The same as the constructor."""
-        return Category(text)
-
     def over(self, argument: Category) -> Category:
         """``self/argument``, which takes its argument from the right."""
         return taking(self, argument, True)

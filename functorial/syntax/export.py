@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from itertools import count
-from typing import Any
 
 from discopy import rigid
 from discopy.grammar import pregroup
@@ -18,11 +17,11 @@ def to_discopy(parse: Parse) -> pregroup.Diagram:
     return _Sheet(parse).diagram()
 
 
-def _ty(*atoms: Atom) -> Any:
+def _ty(*atoms: Atom) -> pregroup.Ty:
     return pregroup.Ty(*(rigid.Ob(*atom) for atom in atoms))
 
 
-def _box(box: Box) -> Any:
+def _box(box: Box) -> pregroup.Box:
     dom, cod = _ty(*box.dom.atoms), _ty(*box.cod.atoms)
     if box.kind == "word":
         return pregroup.Word(box.name, cod)
@@ -44,9 +43,9 @@ class _Sheet:
         boundary = enumerate(parse.inputs + parse.outputs, start=len(parse.ends))
         self.goal = {i: j for pair in (*parse.cups, *boundary) for i, j in (pair, pair[::-1])}
         self.scan = list(zip(parse.dom.atoms, parse.inputs, strict=True))
-        self.layers: list[tuple[Any, int]] = []
+        self.layers: list[tuple[pregroup.Box, int]] = []
 
-    def diagram(self) -> Any:
+    def diagram(self) -> pregroup.Diagram:
         legs = count()
         for box in self.parse.boxes:
             inputs = [next(legs) for _ in box.dom.atoms]
@@ -55,7 +54,7 @@ class _Sheet:
         self.prepare([self.goal[leg] for leg in self.parse.outputs], self.parse.cod.atoms)
         return pregroup.Diagram.decode(_ty(*self.parse.dom.atoms), self.layers)
 
-    def add(self, box: Any, offset: int, outputs: list[tuple[Atom, int]]) -> None:
+    def add(self, box: pregroup.Box, offset: int, outputs: list[tuple[Atom, int]]) -> None:
         self.layers.append((box, offset))
         self.scan[offset : offset + len(box.dom)] = outputs
 

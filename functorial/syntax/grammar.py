@@ -8,13 +8,13 @@ from importlib import import_module
 from importlib.resources import files
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import regex
 
 from functorial.errors import FunctorialError, brief, check_choice, listing, map_rows
 from functorial.files import Corpus, read
-from functorial.syntax.box import HOLE, Box
+from functorial.syntax.box import Box
 from functorial.syntax.parse import Parse
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ KINDS = {
     "rewritten": "functorial.syntax.rewrites.Rewritten",
 }
 _TOKEN = regex.compile(r"\w+(?:['’]\w+)*|(?!\s)\X")
-_QUESTION_MARK = regex.compile(r"(?<!\S)\?(?=[.,!?]?(?:\s|$))")
+T = TypeVar("T")
 
 
 class Grammar:
@@ -52,7 +52,7 @@ class Grammar:
     language: str | None = None
     """The language of its parses, as a code such as "en", if it is for one language."""
 
-    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+    def __new__(cls, *args: object, **kwargs: object) -> Self:
         return super().__new__(_class_of("lexicon") if cls is Grammar else cls)
 
     def tokenise(self, text: str) -> list[str]:
@@ -96,7 +96,8 @@ class Grammar:
             manifest.parent.name: manifest
             for manifest in Path(str(files("functorial.grammars"))).glob("*/grammar.toml")
         }
-        path = bundled.get(name) or Path(name).expanduser()  # type: ignore[arg-type]
+        is_bundled = isinstance(name, str) and name in bundled
+        path = bundled[str(name)] if is_bundled else Path(name).expanduser()
         path = path / "grammar.toml" if path.is_dir() else path
         try:
             manifest = tomllib.loads(path.read_text(encoding="utf-8-sig"))
@@ -107,7 +108,8 @@ class Grammar:
                 f"no grammar at {path}; the bundled ones are {listing(sorted(bundled), 12)}"
             ) from None
         except (OSError, ValueError, RecursionError) as error:
-            hint = r"; write a category in single quotes, as 'S\NP'" * ("Unescaped" in str(error))
+            is_backslash = "Unescaped" in str(error)
+            hint = r"; write a category in single quotes, as 'S\NP'" if is_backslash else ""
             raise FunctorialError(f"{path}: {error}{hint}") from None
         grammar.folder = path.parent
         return grammar
@@ -164,24 +166,10 @@ def check_text(text: object) -> str:
     return text
 
 
-def check_rows(rows: Any, name: str = "texts") -> list[Any]:
-    """The rows as a list. Refuses one text, or a table, which would iterate as something else."""
-    if isinstance(rows, str | bytes | Mapping) or not hasattr(rows, "__iter__"):
+def check_rows(rows: Iterable[T] | PathLike[str], name: str = "texts") -> list[T]:
+    """The rows as a list. Refuses a path, and a text or a table, which iterate as other things."""
+    if isinstance(rows, str | bytes | Mapping) or not isinstance(rows, Iterable):
         raise FunctorialError(f"expected a list of {name}, not {brief(rows)}")
     if hasattr(rows, "columns") or hasattr(rows, "column_names"):
         raise FunctorialError(f"expected one column of {name}, not a table")
     return list(rows)
-
-
-def mark_hole(text: str) -> str:
-    """The text with its hole as ``___``. Where it has none, a ``?`` standing alone is the hole.
-
-    >>> mark_hole("? eat fish"), mark_hole("do cats eat ___ ?")
-    ('___ eat fish', 'do cats eat ___ ?')
-    """
-    marked, holes = regex.subn(r"_{3,}", f" {HOLE} ", text)
-    if not holes:
-        marked, holes = _QUESTION_MARK.subn(HOLE, text)
-    if holes != 1:
-        raise FunctorialError(f"{brief(text)} has {holes} holes; mark one word with {HOLE}")
-    return " ".join(marked.split())

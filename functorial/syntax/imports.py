@@ -12,7 +12,7 @@ from os import PathLike
 from typing import Any
 
 from functorial.errors import FunctorialError, brief
-from functorial.syntax.box import Box
+from functorial.syntax.box import Box, Kind
 from functorial.syntax.category import Category
 from functorial.syntax.ccg import Derivation
 from functorial.syntax.parse import Analysis, Diagram, Parse
@@ -193,7 +193,7 @@ def _add(wiring: Wiring, box: Any, inputs: list[int]) -> Sequence[int]:
             order, upright = order[::-1], upright.l if z > 0 else upright.r
     dom, cod = _type(_atoms(upright.dom)), _type(_atoms(upright.cod))
     word = not dom and ("Word" in _classes(upright) or "Word" in classes)
-    kind: Any = "conjugate" if conjugate else "word" if word else "box"
+    kind: Kind = "conjugate" if conjugate else "word" if word else "box"
     legs = dict(zip(order, wiring.add(Box(str(upright.name), cod, dom, kind)), strict=True))
     wiring.join(inputs, [legs[i] for i in range(len(inputs))])
     return [legs[i] for i in range(len(inputs), len(legs))]

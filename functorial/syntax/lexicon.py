@@ -9,7 +9,7 @@ from difflib import get_close_matches
 from functools import lru_cache
 from itertools import product
 from math import exp, inf, log
-from typing import Any
+from typing import Any, cast
 from unicodedata import normalize
 
 from functorial.errors import FunctorialError, brief, check_count, listing
@@ -19,12 +19,14 @@ from functorial.syntax.category import Category
 from functorial.syntax.grammar import Grammar, check_text
 from functorial.syntax.languages import language_code
 from functorial.syntax.parse import Parse
-from functorial.syntax.pregroup import reductions, remainder
+from functorial.syntax.pregroup import Weighted, reductions, remainder
 from functorial.syntax.types import Type
 
 MAX_WORDS = {"pregroup": 2000, "ccg": 250}
 READINGS, READINGS_UP_TO = 4, 30  # how many parses `parse` keeps, of a text of so many words
-Entries = tuple[tuple[Any, float], ...]  # one word's types or categories, with their log weights
+Listed = str | Sequence[str] | Mapping[str, float]  # a word's entry, or several, or with weights
+Entry = Type | Category  # those of one lexicon are all of one kind
+Entries = tuple[tuple[Entry, float], ...]  # one word's, with their log weights
 Structures = list[tuple[float, Parse]]  # log weights, and parses whose words are blank
 
 
@@ -43,7 +45,7 @@ class Lexicon(Grammar):
 
     def __init__(
         self,
-        words: Mapping[str, Any],
+        words: Mapping[str, Listed],
         sentence: str | Sequence[str] | None = None,
         language: str | None = None,
     ) -> None:
@@ -53,8 +55,8 @@ class Lexicon(Grammar):
         listed = {word: _weighted(word, entries) for word, entries in words.items()}
         ccg = any("/" in entry or "\\" in entry for row in listed.values() for entry in row)
         self.formalism = "ccg" if ccg else "pregroup"
-        read: Callable[[str], Any] = Category if ccg else Type
-        self.words: dict[str, dict[Any, float]] = {}
+        read: Callable[[str], Entry] = Category if ccg else Type
+        self.words: dict[str, dict[Entry, float]] = {}
         """Each word's entries, with their weights."""
         for word, entries in listed.items():
             if not isinstance(word, str) or word.split() != [word] or word == HOLE:
@@ -64,7 +66,8 @@ class Lexicon(Grammar):
             except FunctorialError as error:
                 raise FunctorialError(f"the entry for {word!r}: {error}") from None
         if ccg:
-            self.words = with_conjunctions(self.words)
+            joined = with_conjunctions(cast(dict[str, dict[Category, float]], self.words))
+            self.words = cast(dict[str, dict[Entry, float]], joined)
         self._choices = {
             word: tuple((entry, log(weight)) for entry, weight in row.items())
             for word, row in self.words.items()
@@ -72,7 +75,7 @@ class Lexicon(Grammar):
         everything = dict.fromkeys((entry for row in self.words.values() for entry in row), 0.0)
         self._choices[HOLE] = tuple(everything.items())
         if sentence is None:
-            sentence = "S" if any("S" in str(entry) for entry in everything if ccg) else "s"
+            sentence = "S" if ccg and any("S" in entry for entry in everything) else "s"
         self.sentence = tuple(map(read, _weighted("sentence", sentence)))
         self._spelling = {word.casefold(): word for word in reversed(self.words)}
         self._spelling |= {word: word for word in self._choices}
@@ -122,8 +125,9 @@ class Lexicon(Grammar):
         if found := _structures(entries, self.sentence, k):
             total = found[0][0] + log(sum(exp(weight - found[0][0]) for weight, _ in found))
             return [self._fill(structure, words, weight - total) for weight, structure in found]
-        firsts: list[Any] = [row[0][0] for row in entries]
-        left = "" if self.formalism == "ccg" else f", which leave {brief(remainder(firsts))}"
+        firsts, left = [row[0][0] for row in entries], ""
+        if self.formalism == "pregroup":
+            left = f", which leave {brief(remainder(list(map(Type, firsts))))}"
         raise FunctorialError(
             f"{brief(' '.join(words))} does not reduce to {' or '.join(map(str, self.sentence))} "
             f"with any of its words' entries; the first are {listing(map(str, firsts), 12)}{left}"
@@ -202,8 +206,8 @@ class Lexicon(Grammar):
         return f"<Grammar: a {self.formalism} lexicon of {len(self.words)} words>"
 
 
-def _weighted(owner: str, entries: Any) -> dict[str, float]:
-    names = list(entries) if isinstance(entries, list | tuple | Mapping) else [entries]
+def _weighted(owner: str, entries: Listed) -> dict[str, float]:
+    names: list[Any] = list(entries) if isinstance(entries, list | tuple | Mapping) else [entries]
     if not names or not all(
         isinstance(name, str) and name.replace("@", " ").split() for name in names
     ):
@@ -217,14 +221,17 @@ def _weighted(owner: str, entries: Any) -> dict[str, float]:
 
 
 @lru_cache(maxsize=1 << 14)  # sentences with the same entries share their structures
-def _structures(entries: tuple[Entries, ...], targets: tuple[Any, ...], k: int) -> Structures:
+def _structures(entries: tuple[Entries, ...], targets: tuple[Entry, ...], k: int) -> Structures:
     """The heaviest structures of the first target that has any."""
     for target in targets:
         if isinstance(target, Category):
-            found = [(weight, tree.to_parse()) for weight, tree in derivations(entries, target, k)]
+            trees = derivations(
+                cast(Sequence[Sequence[tuple[Category, float]]], entries), target, k
+            )
+            found = [(weight, tree.to_parse()) for weight, tree in trees]
         else:
-            blanks = [""] * len(entries)
-            found = [(w, Parse(blanks, *way)) for w, way in reductions(entries, target, k)]
+            ways = reductions(cast(Sequence[Weighted], entries), target, k)
+            found = [(weight, Parse([""] * len(entries), *way)) for weight, way in ways]
         if found:
             return found
     return []
@@ -235,7 +242,7 @@ def _options(
     entries: tuple[Entries, ...],
     holes: Sequence[int],
     possible: Entries,
-    targets: tuple[Any, ...],
+    targets: tuple[Entry, ...],
     k: int,
 ) -> dict[int, Structures]:
     """By hole, the best structures for each entry that it can have, where there are several."""
@@ -245,7 +252,7 @@ def _options(
     return {i: found for i, found in options.items() if len(found) > 1}
 
 
-def _entries_of(parse: Parse) -> Sequence[Any]:
+def _entries_of(parse: Parse) -> Sequence[Entry]:
     if (derivation := parse.analysis.derivation) is None:
         return parse.types
     return [node.category for node in derivation.postorder() if not node.children]

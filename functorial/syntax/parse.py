@@ -11,21 +11,20 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from itertools import accumulate, chain
 from operator import index
-from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Self, TypeAlias
 
 from functorial.errors import FunctorialError, brief
-from functorial.syntax.analysis import UNANALYSED, Analysis, composed, language_of
+from functorial.syntax.analysis import UNANALYSED, Analysed, Analysis, composed, language_of
 from functorial.syntax.box import COERCE, HOLE, MERGE, Box
 from functorial.syntax.languages import UNDETERMINED
-from functorial.syntax.spans import Span, to_nltk
 from functorial.syntax.types import SENTENCE, UNIT, Type
 
 if TYPE_CHECKING:
     import discopy
     import lambeq
     import nltk
+    from torch import Tensor
 
-    from functorial.syntax.ccg import Derivation
     from functorial.syntax.drawing import Drawing
     from functorial.syntax.drawing import Span as Shaded
 
@@ -34,24 +33,23 @@ Diagram: TypeAlias = """(
     | Mapping[str, object]
 )"""
 """Anything that `as_parse` takes, beside a tree written as a string."""
-T = TypeVar("T")
 
 
-class Parse:
+class Parse(Analysed):
     """A diagram. Legs are numbered from left to right, box after box.
 
     Each leg is in one of the ``cups``, which join any two legs and may cross, or it is open:
     one of the ``inputs``, of type ``dom``, or of the ``outputs``, of type ``cod``.
     The constructor takes the common case, a row of words; `Wiring` builds any other.
+    `Analysed` has its text's tokens, tags and trees.
     """
 
-    __slots__ = ("__weakref__", "_hash", "analysis", "boxes", "cod", "dom", "ends")
+    __slots__ = ("__weakref__", "_hash", "boxes", "cod", "dom", "ends")
     boxes: tuple[Box, ...]
     ends: tuple[int, ...]
     """Every leg once: the inputs, the outputs, then the two ends of each cup."""
     dom: Type
     cod: Type
-    analysis: Analysis
     _hash: int
 
     def __new__(
@@ -154,61 +152,6 @@ class Parse:
     def first_legs(self) -> list[int]:
         """The number of each box's first leg, and then the number of legs."""
         return list(accumulate((len(box.legs) for box in self.boxes), initial=0))
-
-    @property
-    def tokens(self) -> Sequence[str]:
-        """The text's tokens: its words, unless the grammar or a rewrite dropped some."""
-        return self.words if self.analysis.tokens is None else self.analysis.tokens
-
-    @property
-    def language(self) -> str | None:
-        """The text's language, as a code such as "en"; None if its grammar does not say."""
-        return self.analysis.language
-
-    @property
-    def offsets(self) -> Sequence[tuple[int, int]]:
-        """The token offsets, where the grammar gave them."""
-        return self._given(self.analysis.offsets, "token offsets")
-
-    @property
-    def tags(self) -> Sequence[str]:
-        """The part-of-speech tags, where the grammar gave them."""
-        return self._given(self.analysis.tags, "part-of-speech tags")
-
-    @property
-    def heads(self) -> Sequence[int]:
-        """The dependency heads, where the grammar gave them."""
-        return self._given(self.analysis.heads, "dependency heads")
-
-    @property
-    def relations(self) -> Sequence[str]:
-        """The dependency relations, where the grammar gave them."""
-        return self._given(self.analysis.relations, "dependency relations")
-
-    @property
-    def constituents(self) -> Sequence[Span]:
-        """The constituency trees, where the grammar gave them."""
-        return self._given(self.analysis.constituents, "constituency trees")
-
-    def _given(self, layer: T | None, name: str) -> T:
-        if layer is None:
-            raise FunctorialError(f"the grammar that gave {self!r} does not give {name}")
-        return layer
-
-    @property
-    def derivation(self) -> Derivation:
-        """The CCG derivation, where the grammar gave one."""
-        return self._given(self.analysis.derivation, "CCG derivations").worded(self.tokens)
-
-    @property
-    def ccg(self) -> lambeq.CCGTree:
-        """The derivation, as a ``lambeq.CCGTree``."""
-        return self.derivation.to_lambeq()
-
-    @property
-    def tree(self) -> nltk.Tree:
-        """The constituency tree, as an ``nltk.Tree``."""
-        return to_nltk(self.tokens, self.analysis.tags, self.constituents)
 
     @property
     def diagram(self) -> discopy.grammar.pregroup.Diagram:
@@ -322,7 +265,7 @@ class Parse:
         return other, inputs, outputs, [*chain(*self.cups), *joined]
 
     def bubble(
-        self, function: Callable[[Any], Any], name: str = "", cod: str | None = None
+        self, function: Callable[[Tensor], Tensor], name: str = "", cod: str | None = None
     ) -> Parse:
         """This diagram inside a bubble, whose value is a torch function of its own.
 
@@ -352,6 +295,8 @@ class Parse:
         joined: list[int] = []
         tops, legs = [], 0
         for parse in map(Parse.coerced, parses):
+            if parse.dom:
+                raise FunctorialError(f"{parse!r} has inputs, so it is not a sentence to merge")
             boxes += parse.boxes
             top, *rest = (legs + leg for leg in parse.ends)
             tops.append(top)
@@ -365,7 +310,7 @@ class Parse:
         analysis = language_of(*parses)
         return Parse.unchecked(tuple(boxes), (output, *joined), UNIT, SENTENCE, analysis)
 
-    def _key(self) -> tuple[Any, ...]:
+    def _key(self) -> tuple[object, ...]:
         return self.boxes, self.ends, self.dom, self.cod
 
     def __eq__(self, other: object) -> bool:
@@ -374,7 +319,7 @@ class Parse:
     def __hash__(self) -> int:
         return self._hash
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return Parse.unchecked, (*self._key(), self.analysis)
 
     def __setattr__(self, name: str, value: object) -> None:

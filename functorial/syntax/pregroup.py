@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from heapq import nlargest
 from itertools import islice
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from functorial.syntax.types import Atom, Type
 
@@ -33,6 +33,10 @@ class _Edge(NamedTuple):
     word: int
     entry: Type
     weight: float
+
+
+_Cups = tuple[_Edge, _Edge, "_Cups", "_Cups"] | None
+"""A cancelling path: the two ends of its first cup, the cups inside that, and those after it."""
 
 
 def reductions(
@@ -77,7 +81,7 @@ def reductions(
             fitting = (cup for cup in cups_from(start) if reach[cup[1].stop] >> stop & 1)
             cups[span] = list(islice(fitting, 1 if any_will_do else None))
             waiting += [s for a, b in cups[span] for s in ((a.stop, b.start), (b.stop, stop))]
-    best: dict[tuple[int, int], list[tuple[float, Any]]] = defaultdict(lambda: [(0.0, None)])
+    best: dict[tuple[int, int], list[tuple[float, _Cups]]] = defaultdict(lambda: [(0.0, None)])
     for start, stop in sorted(cups, key=lambda span: span[1] - span[0]):
         ways = (
             (left.weight + right.weight + x + y, (left, right, inside, after))
@@ -89,7 +93,7 @@ def reductions(
     return [(weight, _read_off(tree, len(entries))) for weight, tree in best[0, last]]
 
 
-def _read_off(tree: Any, words: int) -> Reduction:
+def _read_off(tree: _Cups, words: int) -> Reduction:
     pairs, waiting = [], [tree]
     while waiting:
         if node := waiting.pop():

@@ -15,9 +15,10 @@ from unicodedata import category
 
 from functorial.errors import check_choice
 from functorial.syntax.adapters import as_grammar
+from functorial.syntax.box import Box
 from functorial.syntax.grammar import Grammar
 from functorial.syntax.imports import as_parse
-from functorial.syntax.parse import Box, Parse
+from functorial.syntax.parse import Diagram, Parse
 from functorial.syntax.types import Type
 from functorial.syntax.wiring import Wiring
 
@@ -83,7 +84,7 @@ RULES: dict[str, Callable[[str, Type], Groups]] = {
 }
 
 
-def rewrite(parse: object, rules: str | Iterable[str] = tuple(RULES)) -> Parse:
+def rewrite(parse: Diagram, rules: str | Iterable[str] = tuple(RULES)) -> Parse:
     """A parse or diagram with each word rewritten by the first of `RULES` that is chosen and fits.
 
     The result keeps the tokens and trees of the original, and its other readings are rewritten too.

@@ -15,12 +15,11 @@ from functools import cached_property
 from itertools import repeat
 from math import exp, inf, log
 from random import Random
-from typing import Any
 
 from cachetools import LRUCache
 
 from functorial.saved import saved
-from functorial.syntax.box import HOLE, Box
+from functorial.syntax.box import HOLE, Box, Kind
 from functorial.syntax.parse import Parse
 from functorial.syntax.types import UNIT, Type
 from functorial.syntax.wiring import Wiring
@@ -28,7 +27,10 @@ from functorial.syntax.wiring import Wiring
 MAX_BOXES = 120  # a longer structure is given no probability
 REMEMBERED = 4096  # structures; a lexicon's sentences share few
 ROOT, ANY = "<root>", "<any>"  # neighbours
-Rule = tuple[Any, ...]  # a box's (name, cod, dom, kind), or (left label, right label, joins)
+Leaf = tuple[str, str, str, Kind]  # a box's name, cod, dom and kind
+Join = tuple[int, int]  # an open leg of the left stretch, and one of the right
+Split = tuple[str, str, tuple[Join, ...]]  # the left label, the right label, and their joins
+Rule = Leaf | Split
 Stretch = tuple[str, list[int]]  # its label, and its open legs: all those of a single box
 
 
@@ -112,16 +114,16 @@ class Structures:
         total = sum(self.lengths.values())
         mean = sum(n * count for n, count in self.lengths.items()) / total + 1
         spread = words * log(mean / (mean + 1)) - log(mean + 1)
-        return (log(self.lengths[words] + exp(spread)) if words in self.lengths else spread) - log(
-            total + 1
-        )
+        log_count = log(self.lengths[words] + exp(spread)) if words in self.lengths else spread
+        return log_count - log(total + 1)
 
     def sample(self, random: Random) -> Parse:
         """A structure of at most `MAX_BOXES` boxes, with a hole for every word."""
         root = next(label for label, neighbour, _, _ in self.counts if neighbour == ROOT)
         while True:
             wiring, stack = Wiring(), list[list[int]]()
-            waiting: list[Any] = [(root, ROOT)]  # labels to expand, and joins to make after them
+            # Labels to expand, each with its neighbour, and the joins to make after them.
+            waiting: list[tuple[str, str] | list[Join]] = [(root, ROOT)]
             while waiting and len(wiring.boxes) + len(waiting) <= 2 * MAX_BOXES:
                 if isinstance(task := waiting.pop(), list):
                     right, left = stack.pop(), stack.pop()
@@ -170,24 +172,22 @@ class _Chart:
             if stop > start + 1:
                 yield stop, " ".join(names.values()), list(names)
 
-    def leaf(self, position: int) -> Rule:
+    def leaf(self, position: int) -> Leaf:
         name, cod, dom, kind, _ = self.boxes[position]
         return name, str(cod), str(dom), kind
 
-    def split(self, left: Stretch, right: Stretch) -> Rule:
-        partners, legs = enumerate(map(self.partner.__getitem__, left[1])), right[1]
-        return (
-            left[0],
-            right[0],
-            tuple([(i, legs.index(leg)) for i, leg in partners if leg in legs]),
-        )
+    def split(self, left: Stretch, right: Stretch) -> Split:
+        (left_label, left_legs), (right_label, right_legs) = left, right
+        partners = enumerate(map(self.partner.__getitem__, left_legs))
+        joins = [(i, right_legs.index(leg)) for i, leg in partners if leg in right_legs]
+        return left_label, right_label, tuple(joins)
 
     def leftmost(self) -> Iterator[tuple[str, str, Rule]]:
         """The rules used in reading from the left, joining two stretches as soon as a wire does."""
         made: dict[tuple[int, int], int] = {}  # where each stretch is split
         starts: list[int] = []
 
-        def split(start: int, middle: int, stop: int) -> Rule:
+        def split(start: int, middle: int, stop: int) -> Split:
             return self.split(self.stretch(start, middle), self.stretch(middle, stop))
 
         for stop in range(1, len(self.boxes) + 1):
@@ -198,6 +198,7 @@ class _Chart:
                 made[starts[-2], stop] = starts[-1]
                 starts.pop()
         waiting = [(0, len(self.boxes), ROOT)]
+        rule: Rule
         for start, stop, neighbour in waiting:
             if (middle := made.get((start, stop))) is None:
                 rule = self.leaf(start)
@@ -216,7 +217,7 @@ class _Inside:
             {stop: (label, legs) for stop, label, legs in chart.stretches(i) if label in self.parts}
             for i in range(len(chart.boxes))
         ]
-        self._splits: dict[tuple[int, int], list[tuple[int, Rule]]] = {}
+        self._splits: dict[tuple[int, int], list[tuple[int, Split]]] = {}
         self._sums: dict[tuple[int, int, str], float] = {}
 
     def total(self) -> float:
@@ -234,7 +235,7 @@ class _Inside:
             self._sums[start, stop, neighbour] = total
         return total
 
-    def splits(self, start: int, stop: int) -> list[tuple[int, Rule]]:
+    def splits(self, start: int, stop: int) -> list[tuple[int, Split]]:
         if (start, stop) not in self._splits:
             pairs = self.parts[self.known[start][stop][0]]
             self._splits[start, stop] = [

@@ -40,7 +40,7 @@ def test_a_text_is_parsed_once(parsed):
 
 
 def test_a_full_cache_drops_its_oldest_texts(parsed, folder, monkeypatch):
-    monkeypatch.setattr("functorial.files.store.MAX_BYTES", 50_000)
+    monkeypatch.setattr("functorial.store.MAX_BYTES", 50_000)
     monkeypatch.setattr(grammar, "CHUNK", 200)
     texts = [f"{i} cats eat fish" for i in range(400)]
     English(jobs=1).parse_all(texts)

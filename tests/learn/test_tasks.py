@@ -32,10 +32,13 @@ def topics(labels, rows=8):
 
 
 @pytest.mark.parametrize("size", [1, 2, 4])
-@pytest.mark.parametrize("labels", [[False, True], [3, 1, 2], list("abcde"), [1, "1", (2, 3)]])
-def test_any_labels_on_any_sentence_space(labels, size):
-    X, y = topics(labels)
-    clf = classifier(size).fit(X, y)
+@pytest.mark.parametrize(
+    ("labels", "calibrated_size"),
+    [([False, True], 4), ([3, 1, 2], 2), (list("abcde"), 1), ([1, "1", (2, 3)], None)],
+)
+def test_any_labels_on_any_sentence_space(labels, size, calibrated_size):
+    X, y = topics(labels)  # calibrating takes three more fits, so each size does it once
+    clf = classifier(size, validation_fraction=None if size == calibrated_size else 0).fit(X, y)
     assert clf.predict(X).tolist() == y and clf.score(X, y) == 1
     np.testing.assert_allclose(clf.predict_proba(X).sum(axis=1), 1)
 
@@ -120,7 +123,8 @@ def test_training_ends_on_the_best_epoch():
 @pytest.mark.parametrize("penalty", ["l1", "l2"])
 def test_penalties_shrink_the_weights(penalty):
     def size(strength):
-        F = classifier(learning_rate=0.02, **{penalty: strength}).fit(*topics("ab")).functor_
+        clf = classifier(learning_rate=0.02, validation_fraction=0, **{penalty: strength})
+        F = clf.fit(*topics("ab")).functor_
         return sum(parameter.abs().pow(int(penalty[1])).sum() for parameter in F.parameters())
 
     assert size(0.1) < 0.7 * size(0)
@@ -179,7 +183,7 @@ def test_an_unfitted_model_says_so():
 def test_a_backend_of_one_s_own():
     X, y = topics("abc")
     backend = torch.nn.Sequential(torch.nn.Linear(4, 16), torch.nn.Tanh(), torch.nn.Linear(16, 3))
-    assert classifier(4, backend=backend).fit(X, y).score(X, y) == 1
+    assert classifier(4, backend=backend, epochs=100).fit(X, y).score(X, y) == 1
 
 
 def regressor(size=4, **settings):

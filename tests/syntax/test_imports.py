@@ -59,13 +59,13 @@ def test_discopy_categorial():
 )
 def test_each_rule_has_lambeq_s_wiring(rule, left, right, result):
     children = Derivation.leaf("a", left), Derivation.leaf("b", right)
-    parse = Derivation(rule, Category.parse(result), children).to_parse()
+    parse = Derivation(rule, Category(result), children).to_parse()
     torch.testing.assert_close(F(parse), F(parse.ccg.to_diagram()))
 
 
 @pytest.mark.parametrize(("rule", "result"), [("FTR", r"(S\NP)/((S\NP)\PP)"), ("BTR", r"S\(S/PP)")])
 def test_type_raising_has_lambeq_s_wiring(rule, result):
-    parse = Derivation(rule, Category.parse(result), (Derivation.leaf("a", "PP"),)).to_parse()
+    parse = Derivation(rule, Category(result), (Derivation.leaf("a", "PP"),)).to_parse()
     torch.testing.assert_close(F(parse), F(parse.ccg.to_diagram()))
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from functorial import FunctorialError, Grammar
 from functorial.syntax import Type, as_parse
-from functorial.syntax.grammar import mark_hole
+from functorial.syntax.holes import mark_holes
 from functorial.syntax.pregroup import reductions
 
 tiny = Grammar({"otters": "n", "clams": "n", "eat": ["n.r s n.l", "n.r s"], "often": "s.r s"})
@@ -100,10 +100,10 @@ def test_a_hole_has_every_type_that_fits():
 
 
 def test_marking_holes():
-    assert mark_hole("otters eat _____.") == "otters eat ___ ."
-    for text in "otters eat?", "? eat ?", "___ eat ___":
+    assert mark_holes("otters eat _____.") == "otters eat ___ ."
+    for text in "otters eat?", "? eat ?":
         with pytest.raises(FunctorialError, match="holes"):
-            mark_hole(text)
+            mark_holes(text)
 
 
 @pytest.mark.parametrize(

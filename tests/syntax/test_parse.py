@@ -6,7 +6,7 @@ from diagrams import diagrams, sentences
 from hypothesis import given
 
 from functorial import FunctorialError, Grammar, Parse, TensorFunctor
-from functorial.syntax import as_parse
+from functorial.syntax import Box, Type, as_parse
 
 WORDS, TYPES = ["otters", "eat", "clams"], ["n", "n.r s n.l", "n"]
 
@@ -44,6 +44,11 @@ def test_words_stay_text_in_a_drawing():
     word = '<script>alert("&")</script>'
     picture = ElementTree.fromstring(Parse([word, "\x00"], ["n", "<b>"])._repr_svg_())
     assert {word, "<b>"} <= {element.text for element in picture}
+
+
+def test_a_diagram_with_inputs_is_not_merged():
+    with pytest.raises(FunctorialError, match="has inputs"):
+        Parse.merged([Parse.of(Box("not", Type("s"), Type("s"), "box"))])
 
 
 def test_readers():

@@ -9,7 +9,7 @@ from nltk import Tree
 
 from functorial.errors import FunctorialError
 from functorial.syntax.dependencies.sentence import Sentence
-from functorial.syntax.parse import Span
+from functorial.syntax.spans import Span
 
 SILENT = {"-NONE-", "CODE", "SU"}
 """Empty elements and transcript marks, which are not words of the text."""

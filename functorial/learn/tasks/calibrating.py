@@ -52,24 +52,27 @@ class Calibrating(Task):
         earlier = self._earlier_calibration()
         self.calibration_: Calibration = earlier or Calibration.head_alone()
         self._fit(training.examples, held_out.examples, run)
-        if earlier is not None:  # the head may have seen these rows, so they can tell nothing
-            if earlier.bayes is not None and self.epochs != 0:
-                bayes = NaiveBayes.fit(_first_texts(own), self._shares(own), earlier.bayes)
-                self.calibration_ = replace(earlier, bayes=bayes)
-            return
-        _, sizes = np.unique([example.target for example in own], axis=0, return_counts=True)
-        helped = len(own) - sizes.max() < ENOUGH_ROWS or Corpus(own).mean_size > LONG_ROW
+        if earlier is None:
+            self.calibration_ = self._calibration(own, training, held_out, run)
+        elif earlier.bayes is not None and self.epochs != 0:
+            # The head may have seen these rows, so they add to the counts and weigh nothing.
+            bayes = NaiveBayes.fit(_first_texts(own), self._shares(own), earlier.bayes)
+            self.calibration_ = replace(earlier, bayes=bayes)
+
+    def _calibration(
+        self, own: Examples, training: Copies, held_out: Copies, run: Run
+    ) -> Calibration:
+        helped = _needs_help(own)
         trials = [(self, training, held_out)] if held_out.groups else self._trials(training, run)
         scores, shares = [], []
         for model, seen, unseen in trials:
             model.calibration_ = model._linear_sources(seen.examples, helped)
             scores.append(model._source_scores([example.parses for example in unseen.examples]))
             shares.append(self._shares(unseen.examples, unseen.counts))
-        calibration = self._linear_sources(own, helped and bool(scores))
-        if scores:
-            weights = best_weights(np.concatenate(scores), np.concatenate(shares))
-            calibration = replace(calibration, weights=weights)
-        self.calibration_ = calibration
+        if not scores:
+            return self._linear_sources(own, helped=False)
+        weights = best_weights(np.concatenate(scores), np.concatenate(shares))
+        return replace(self._linear_sources(own, helped), weights=weights)
 
     def _earlier_calibration(self) -> Calibration | None:
         """That of the model that this one goes on from, unless the settings ask for another."""
@@ -99,14 +102,13 @@ class Calibrating(Task):
     def _linear_sources(self, examples: Examples, helped: bool) -> Calibration:
         """Naive Bayes and the probe of these examples, each if it is asked for or of help."""
         parses, shares = _first_texts(examples), self._shares(examples)
-        helped = helped and len(examples[0].parses) == 1
         bayes = probe = None
-        if self.bayes or (self.bayes is None and helped and self.functor is None):
-            bayes = NaiveBayes.fit(parses, shares)
         untrained = self.functor is None or not self.functor.vocabulary
-        if self.probe or (
-            self.probe is None and helped and untrained and self.functor_.hints.probe
-        ):
+        bayes_helps = helped and self.functor is None
+        probe_helps = helped and untrained and self.functor_.hints.probe
+        if self.bayes or (self.bayes is None and bayes_helps):
+            bayes = NaiveBayes.fit(parses, shares)
+        if self.probe or (self.probe is None and probe_helps):
             vectors = mean_vectors(self.functor_, parses)
             if vectors is not None:
                 probe = Probe.fit(vectors, shares)
@@ -127,6 +129,14 @@ class Calibrating(Task):
         super()._check_settings()
         check_choice("bayes", self.bayes, (None, True, False))
         check_choice("probe", self.probe, (None, True, False))
+
+
+def _needs_help(examples: Examples) -> bool:
+    """Whether these are single texts, and too few or too long for a network alone."""
+    if len(examples[0].parses) > 1:
+        return False
+    _, sizes = np.unique([example.target for example in examples], axis=0, return_counts=True)
+    return len(examples) - sizes.max() < ENOUGH_ROWS or Corpus(examples).mean_size > LONG_ROW
 
 
 def _first_texts(examples: Examples) -> list[Parse]:

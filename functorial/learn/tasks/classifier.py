@@ -172,12 +172,16 @@ class Classifier(ClassifierMixin, Calibrating):
             self.labels_ = earlier
         else:
             self.labels_ = labelling(given, self.label_names_)
+        if self.class_weight is None:
+            return rows
         return self._class_weighted(rows, [row.target for row in self.examples(rows)])
 
     def _validation(self, validation: Validation) -> list[Example[Any]]:
         examples = super()._validation(validation)
         self._check_label_names(validation[1])
-        return examples and self._class_weighted(examples, [e.target for e in examples])
+        if self.class_weight is None or not examples:
+            return examples
+        return self._class_weighted(examples, [example.target for example in examples])
 
     def _class_weighted(self, rows: Examples, targets: list[Target]) -> list[Example[Any]]:
         own = [row.weight for row in rows]

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from functorial.core import Arrows, Functor
+from functorial.core import Functor, NetworkFunctor
 from functorial.core.scratch import Memo
 from functorial.core.vectors import Source
 from functorial.errors import FunctorialError, check_count
@@ -113,11 +113,10 @@ class DisCoWord(Classifier):
 
     def _fits(self, box: Box) -> bool:
         """Whether a word is narrow enough. Without types, all words have one size."""
-        arrows = getattr(self.functor_, "ar", None)
-        if not isinstance(arrows, Arrows):
+        if not isinstance(self.functor_, NetworkFunctor):
             return True
-        arrows.check_types([box])
-        return 2 * prod(arrows.shape(box)) <= self.width
+        self.functor_.ar.check_types([box])
+        return 2 * prod(self.functor_.ar.shape(box)) <= self.width
 
     def _sources(self, box: Box) -> list[Box]:
         """The entries whose mean state is this word's vector."""

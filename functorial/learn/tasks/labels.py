@@ -42,7 +42,7 @@ class OneLabel:
             raise FunctorialError(f"{brief(label)} is not a label among {listing(self._numbers)}")
         return self._numbers[label]
 
-    def can_encode(self, labels: list[Any]) -> bool:
+    def can_encode(self, labels: Sequence[object]) -> bool:
         """Whether these labels are all of this kind, and among the classes."""
         try:
             map_rows(self.encode, labels)
@@ -61,7 +61,9 @@ class OneLabel:
     def decode(self, probabilities: NDArray[np.float64]) -> NDArray[Any]:
         return self.classes[probabilities.argmax(axis=1)]
 
-    def agree(self, probabilities: NDArray[np.float64], labels: list[Any]) -> NDArray[np.bool_]:
+    def agree(
+        self, probabilities: NDArray[np.float64], labels: Sequence[object]
+    ) -> NDArray[np.bool_]:
         """Whether each row's label is the likeliest. One that training lacked never is."""
         labels, classes = map_rows(_label, labels), self.classes.tolist()
         if {isinstance(x, str) for x in labels}.isdisjoint(isinstance(x, str) for x in classes):
@@ -70,7 +72,7 @@ class OneLabel:
         return probabilities.argmax(axis=1) == [self._numbers.get(label, -1) for label in labels]
 
     def weights(
-        self, class_weight: Any, targets: list[Target], own: list[float]
+        self, class_weight: ClassWeight, targets: list[Target], own: list[float]
     ) -> Iterable[float]:
         """Each row's class weight, by scikit-learn's rules, given the rows' ``own`` weights."""
         if isinstance(class_weight, Mapping):  # by number, since labels need not be comparable
@@ -117,7 +119,9 @@ class SeveralLabels(OneLabel):
             return np.fromiter((set(self.classes[row].tolist()) for row in chosen), object)
         return chosen.astype(np.int64)
 
-    def agree(self, probabilities: NDArray[np.float64], labels: list[Any]) -> NDArray[np.bool_]:
+    def agree(
+        self, probabilities: NDArray[np.float64], labels: Sequence[object]
+    ) -> NDArray[np.bool_]:
         """Whether all of a row's labels are predicted, and no others."""
         known = self._numbers.keys()
         possible = [not isinstance(row, Set) or row <= known for row in labels]
@@ -125,10 +129,8 @@ class SeveralLabels(OneLabel):
         return ((probabilities > 0.5) == np.array(targets)).all(axis=1) & possible
 
     def weights(
-        self, class_weight: Any, targets: list[Target], own: list[float]
+        self, class_weight: ClassWeight, targets: list[Target], own: list[float]
     ) -> Iterable[float]:
-        if class_weight is None:
-            return np.ones(len(targets))
         return compute_sample_weight(class_weight, np.array(targets))
 
 

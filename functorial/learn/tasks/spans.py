@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from functorial.core import Functor, Meanings
 from functorial.core.plan import Ints
 from functorial.errors import FunctorialError, RowError, brief
-from functorial.learn.examples import Example
+from functorial.learn.examples import Example, Examples
 from functorial.learn.tables import Table, Text, as_columns
 from functorial.learn.tasks.labels import OneLabel, SeveralLabels
 from functorial.phrase.reading import Reader
@@ -38,7 +38,7 @@ class HasSpans(Protocol):
 
 
 def with_spans(
-    examples: Sequence[Example[Any]],
+    examples: Examples,
     X: Table,
     spans: Iterable[Iterable[Span]],
     grammar: Grammar,
@@ -121,7 +121,7 @@ def _starts(parts: Sequence[Sized]) -> list[int]:
 
 
 def loss_with_spans(
-    batch: Sequence[Example[Any]],
+    batch: Examples,
     functor: Functor,
     head: nn.Module,
     loss: Callable[[Tensor, Tensor], Tensor],

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
@@ -10,9 +10,10 @@ from functorial.core.plan import Ints
 
 BATCHES_SORTED_TOGETHER = 32  # by length; more would make every epoch alike
 MAX_PADDED = 8192  # tokens in a padded batch, unless a single text has more
+T = TypeVar("T")
 
 
-def chunks(rows: Sequence[Any], size: int) -> Iterator[Sequence[Any]]:
+def chunks(rows: Sequence[T], size: int) -> Iterator[Sequence[T]]:
     return (rows[first : first + size] for first in range(0, len(rows), size))
 
 

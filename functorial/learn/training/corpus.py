@@ -2,20 +2,21 @@
 
 import os
 import pickle
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from itertools import islice
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 
 from functorial import files
 from functorial.errors import FunctorialError, brief
-from functorial.learn.examples import Example, size_of
+from functorial.learn.examples import Examples, size_of
 from functorial.learn.tables import Table, Text, as_columns
 from functorial.learn.training.batching import shuffled
+from functorial.syntax.grammar import check_text
 
 SHARD = 20_000  # texts in memory at once
-Shard = Sequence[Example[Any]]
+Shard = Examples
 
 
 def shards(source: Table | str | os.PathLike[str]) -> Iterator[list[Text]]:
@@ -28,9 +29,10 @@ def shards(source: Table | str | os.PathLike[str]) -> Iterator[list[Text]]:
         return
     if not os.path.exists(os.path.expanduser(source)):
         raise FunctorialError(f"give a list of texts or a file's path; {brief(source)} is neither")
-    stream: Iterator[Any] = (row.text for row in files.stream(source, labelled=False))
+    stream = (check_text(row.text) for row in files.stream(source, labelled=False))
     yield list(islice(stream, SHARD))
-    yield from iter(lambda: list(islice(stream, SHARD)), [])
+    while shard := list[Text](islice(stream, SHARD)):
+        yield shard
 
 
 class Corpus:

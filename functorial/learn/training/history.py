@@ -13,10 +13,12 @@ class History(Plottable, list[dict[str, float]]):
 
     def plot(self) -> "Figure":
         picture, axes = figure(5, 3)
-        for name in [name for name in (self[0] if self else ()) if name != "epoch"]:
-            points = [(record["epoch"], record[name]) for record in self]
-            axes.plot(*zip(*points, strict=True), label=name.replace("_", " "), marker=".")
-            axes.legend(frameon=False)
+        epochs = [record["epoch"] for record in self]
+        for name in self[0] if self else ():
+            if name != "epoch":
+                values = [record[name] for record in self]
+                axes.plot(epochs, values, label=name.replace("_", " "), marker=".")
+                axes.legend(frameon=False)
         axes.set_xlabel("epoch")
         axes.locator_params(axis="x", integer=True)
         return picture

@@ -84,8 +84,6 @@ class Perturber:
             for rows in chain(*gather(read[table])):
                 mask[rows] = True
             for block in table.parameters():
-                used[block], mask = (
-                    torch.as_tensor(mask[: len(block)]).to(block),
-                    mask[len(block) :],
-                )
+                used[block] = torch.as_tensor(mask[: len(block)]).to(block)
+                mask = mask[len(block) :]
         return used

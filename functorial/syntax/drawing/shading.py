@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from math import isfinite
 from operator import index
-from typing import Any, SupportsFloat
+from typing import SupportsFloat
 
 from functorial.errors import FunctorialError, brief
 from functorial.syntax.drawing.layout import GAP, TYPE, Skyline
@@ -53,7 +53,7 @@ def bands(spans: Iterable[Span], extents: Sequence[tuple[float, float]]) -> Pict
     return picture
 
 
-def _checked(span: Any, boxes: int) -> Span:
+def _checked(span: Span, boxes: int) -> Span:
     try:
         first, stop, weight = span
         if 0 <= index(first) < index(stop) <= boxes:

@@ -4,12 +4,15 @@ Each write is one transaction, so an interrupted job leaves what it finished, an
 processes may use the file at once.
 """
 
+import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from platformdirs import user_cache_dir
 
 from functorial.errors import FunctorialError
-from functorial.files.folders import cache_folder
 
 MAX_BYTES = 2_000_000_000
 """Past this size, the oldest tenth of a store's results is dropped."""
@@ -21,6 +24,11 @@ _SIZE = """SELECT (page_count - freelist_count) * page_size
     FROM pragma_page_count, pragma_freelist_count, pragma_page_size"""
 _PRUNE = """DELETE FROM results WHERE rowid IN
     (SELECT rowid FROM results ORDER BY rowid LIMIT (SELECT count(*) / 10 + 1 FROM results))"""
+
+
+def cache_folder() -> Path:
+    """The folder that ``FUNCTORIAL_CACHE`` names, or else one in the user's cache."""
+    return Path(os.environ.get("FUNCTORIAL_CACHE") or user_cache_dir("functorial")).expanduser()
 
 
 class Store:
