@@ -43,7 +43,7 @@ TOY = Recipe(least_rate=0.02)
 """A corpus of a few lines is to be fitted exactly, which takes long steps."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Hints:
     """A functor's recipes, and the facts about it that tasks act on.
 

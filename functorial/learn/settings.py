@@ -18,7 +18,7 @@ from functorial.learn.heads.choice import Backend
 from functorial.learn.training.corpus import Corpus
 from functorial.learn.training.optimisers import Adam, Muon, Optimiser, Rule, rules
 from functorial.learn.training.run import RandomState
-from functorial.learn.training.spsa import SPSA, Perturber
+from functorial.learn.training.spsa import SPSA, SPSAOptimiser
 from functorial.syntax import Grammar
 from functorial.syntax.adapters import Reads
 
@@ -142,7 +142,9 @@ class Settings(BaseEstimator):
             for parameter, rule in moves.items():
                 moves[parameter] = rule._replace(rate=recipe.rate, settling=math.inf)
         if gains := self._gains(functor):
-            return Perturber(moves, gains, recipe.epochs * steps, nn.ModuleList([functor, head]))
+            return SPSAOptimiser(
+                moves, gains, recipe.epochs * steps, nn.ModuleList([functor, head])
+            )
         return Muon(moves) if recipe.muon and self.optimiser is None else Adam(moves)
 
     def _gains(self, functor: Functor) -> SPSA | None:

@@ -109,7 +109,9 @@ class Factorised(Arrows):
 class Encoded(Factorised):
     """A word's vector departs from 1 by its embedding, its type's, and a hidden layer of both."""
 
-    hints = Hints(Recipe(noise=0.25), Recipe(least_rate=0.003), HOLES, HOLES)
+    hints = Hints(
+        texts=Recipe(noise=0.25), few_texts=Recipe(least_rate=0.003), holes=HOLES, few_holes=HOLES
+    )
 
     def __init__(self, dims: Dims, settings: "EncodingNetwork") -> None:
         super().__init__(dims, settings.rank)

@@ -10,7 +10,7 @@ from functorial import ChannelFunctor, CircuitFunctor, FunctorialError, Grammar,
 from functorial.core.table import Table
 from functorial.learn.saving.migrations import migrated
 from functorial.learn.training.optimisers import Rule
-from functorial.learn.training.spsa import Perturber
+from functorial.learn.training.spsa import SPSAOptimiser
 from functorial.quantum import arrows, word
 
 topics = Grammar.load("topics")
@@ -50,7 +50,9 @@ def test_any_number_of_classes_and_sentence_qubits(classes, qubits):
 def test_spsa_follows_spall_s_gains_and_moves_only_the_rows_read():
     table = Table(1)
     table.append(torch.ones(2, 1))
-    spsa = Perturber(dict.fromkeys(table.parameters(), Rule(0)), learn.SPSA(0.05, 0.1, 3), 9, table)
+    spsa = SPSAOptimiser(
+        dict.fromkeys(table.parameters(), Rule(0)), learn.SPSA(0.05, 0.1, 3), 9, table
+    )
     expected = 1.0
     for k in 1, 2, 3:
         spsa.step(lambda: table(np.array([0])).pow(3).sum())

@@ -55,6 +55,11 @@ def test_no_step_of_an_english_sentence_is_cubic():
     assert plan.multiplications < 30 * 256**2
 
 
+def test_holes_have_one_recipe_at_any_size_and_pairs_that_of_texts():
+    hints = TensorFunctor({"s": 2}, EncodingNetwork(vectors=None)).hints
+    assert hints.few_holes == hints.holes and hints.holes.dropout and hints.pairs is None
+
+
 def test_a_language_model_s_functor_starts_a_classifier_and_unseen_words_have_meanings(tmp_path):
     F = TensorFunctor({"n": 16, "s": 16}, EncodingNetwork())
     texts = ["a great film", "an awful film", "a superb plot", "a terrible plot"]

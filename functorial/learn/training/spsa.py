@@ -36,7 +36,7 @@ class SPSA:
             raise FunctorialError(f"the gains of {self} must be positive")
 
 
-class Perturber:
+class SPSAOptimiser:
     """Estimates the gradient from two losses, with every weight nudged one way or the other."""
 
     def __init__(
