@@ -46,7 +46,7 @@ class _Kernel:
     def _compiled(self) -> Callable[..., object]:
         from numba import njit
 
-        compiled = njit(self._function, **{"nogil": True} | self._options)
+        compiled = njit(nogil=True, **self._options)(self._function)
         with suppress(RuntimeError):  # no folder is writable, as in a read-only container
             compiled.enable_caching()
         return compiled

@@ -46,6 +46,12 @@ def labels_graph(arrays: Arrays) -> ModelProto:
     return graph.model(["states"], ["arcs", "spans"], outputs)
 
 
+def trained_arrays(model: ModelProto) -> list[bytes]:
+    """The bytes of the `Arrays` that one of these graphs holds."""
+    constants = model.graph.initializer
+    return [array.raw_data for array in constants if not array.name.startswith("constant.")]
+
+
 class _Graph:
     """A graph under construction. A value is a name: of an input, an array or a node's output."""
 
@@ -92,10 +98,10 @@ class _Graph:
             [helper.make_tensor_sequence_value_info(f"{n}.all", t, None) for n, t in end.items()]
             for end in ends
         ]
-        body = helper.make_graph(self._nodes, "sentence", *tensors, list(self._constants.values()))
+        body = helper.make_graph(self._nodes, "sentence", *tensors)
         names = ([sequence.name for sequence in end] for end in sequences)
         each = helper.make_node("SequenceMap", *names, body=body)
-        graph = helper.make_graph([each], "parser", *sequences)
+        graph = helper.make_graph([each], "parser", *sequences, list(self._constants.values()))
         versions = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
         return helper.make_model(
             graph, opset_imports=versions, ir_version=8, producer_name=PRODUCER

@@ -1,13 +1,13 @@
 """Running the trained network."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
+from functorial.english.built import built_file, read_built
 from functorial.english.decoding import Pairs
 from functorial.english.vectors import load_vectors
 from functorial.english.weights import Weights
@@ -59,11 +59,12 @@ class Network:
 
     def __init__(self, weights: Weights) -> None:
         self._vectors = load_vectors(weights)
-        graphs: Sequence[Path | bytes] = weights.built_graphs
-        if not all(path.exists() for path in weights.built_graphs):
+        if built_file(weights).exists():
+            graphs = read_built(weights)
+        else:
             from functorial.english.traced import runnable  # onnx is slow to import
 
-            graphs = runnable(weights)
+            graphs = [graph.serialised for graph in runnable(weights)]
         self._scores, self._labels = map(_session, graphs)
 
     def scores(self, sentences: Sequence[Shown]) -> list[Scores]:
@@ -90,7 +91,7 @@ def _run(
     return session.run(None, dict(zip(names, columns, strict=True)))
 
 
-def _session(graph: Path | bytes) -> onnxruntime.InferenceSession:
+def _session(graph: bytes) -> onnxruntime.InferenceSession:
     # ORT_DISABLE_TELEMETRY comes too late if the user's program loaded the runtime first.
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()

@@ -3,13 +3,11 @@
 After a change to `graphs`, ``python -m functorial.english.traced`` builds the bundled ones anew.
 """
 
-from pathlib import Path
-
 import onnx
-from onnx import ModelProto, TensorProto, numpy_helper
-from onnx.external_data_helper import set_external_data
+from onnx import ModelProto, numpy_helper
 
-from functorial.english.graphs import PRODUCER, labels_graph, scores_graph
+from functorial.english.built import Graph, write_built
+from functorial.english.graphs import PRODUCER, labels_graph, scores_graph, trained_arrays
 from functorial.english.weights import Weights, bundled_folder
 
 _LSTM_INPUTS = {
@@ -21,32 +19,12 @@ _LSTM_INPUTS = {
 }
 
 
-def runnable(weights: Weights) -> list[bytes]:
+def runnable(weights: Weights) -> list[Graph]:
     """The two graphs of a folder, whether torch or `graphs` wrote them."""
-    return [model.SerializeToString() for model in _models(weights)]
-
-
-def write_built(weights: Weights) -> None:
-    """Keep those beside the folder's files, so that a process can start without importing onnx."""
-    for model, source, path in zip(
-        _models(weights), weights.graphs, weights.built_graphs, strict=True
-    ):
-        _share_matrices(model, source)
-        path.write_bytes(model.SerializeToString())
-
-
-def _share_matrices(model: ModelProto, source: Path) -> None:
-    """Replace each 8-bit matrix by its place in the file that already holds it."""
-    held = source.read_bytes()
-    for array in model.graph.node[0].attribute[0].g.initializer:
-        if array.data_type == TensorProto.INT8 and array.name.endswith(".matrix"):
-            set_external_data(array, source.name, held.index(array.raw_data), len(array.raw_data))
-            array.ClearField("raw_data")
-
-
-def _models(weights: Weights) -> tuple[ModelProto, ModelProto]:
     scores, labels = map(onnx.load, weights.graphs)
-    return (scores, labels) if scores.producer_name == PRODUCER else _rebuilt(scores, labels)
+    if scores.producer_name != PRODUCER:
+        scores, labels = _rebuilt(scores, labels)
+    return [Graph(model.SerializeToString(), trained_arrays(model)) for model in (scores, labels)]
 
 
 def _rebuilt(scores: ModelProto, labels: ModelProto) -> tuple[ModelProto, ModelProto]:
@@ -78,4 +56,5 @@ def _heads(scores: ModelProto) -> int:
 
 
 if __name__ == "__main__":
-    write_built(Weights.find(bundled_folder()))
+    bundled = Weights.find(bundled_folder())
+    write_built(bundled, runnable(bundled))

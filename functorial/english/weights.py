@@ -31,11 +31,6 @@ class Weights(NamedTuple):
         """The files that hold the network's weights: that of scores, and that of labels."""
         return [self.folder / "scores.onnx", self.folder / "labels.onnx"]
 
-    @property
-    def built_graphs(self) -> list[Path]:
-        """Where a folder may keep graphs that are ready to run, and read those files' matrices."""
-        return [path.with_suffix(f".{self.digest}.onnx") for path in self.graphs]
-
     def check(self) -> None:
         """Refuse files that are not the ones named."""
         if _digest(self.folder) != self.digest:

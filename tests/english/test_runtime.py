@@ -1,7 +1,6 @@
 """What the parser asks of ONNX Runtime and Numba."""
 
 import os
-import shutil
 import subprocess
 import sys
 
@@ -11,9 +10,10 @@ import pytest
 
 from functorial import FunctorialError
 from functorial.english import English
+from functorial.english.built import built_file, read_built
 from functorial.english.network import Network, Shown
 from functorial.english.parser import Parser
-from functorial.english.traced import write_built
+from functorial.english.traced import runnable
 from functorial.english.vectors import load_vectors
 from functorial.english.weights import Weights
 
@@ -55,17 +55,21 @@ def test_the_rebuilt_graph_computes_what_the_bundled_file_does():
     assert np.linalg.norm(scores.arcs - arcs[:-1, :-1]) < 0.03 * np.linalg.norm(arcs)
 
 
-def test_the_built_graphs_are_current_and_a_folder_can_do_without(tmp_path):
-    bundled = Weights.find(English().folder)
-    weights = Weights.find(shutil.copytree(bundled.folder, tmp_path / "english"))
-    for path in weights.built_graphs:
-        path.unlink()
-    sentences = [Shown(["Cats", "that", "purr", "nap"])]
-    (built,), (rebuilt,) = Network(bundled).scores(sentences), Network(weights).scores(sentences)
-    assert all(map(np.array_equal, built, rebuilt))
-    write_built(weights)
-    for fresh, kept in zip(weights.built_graphs, bundled.built_graphs, strict=True):
-        assert fresh.read_bytes() == kept.read_bytes(), "run python -m functorial.english.traced"
+def test_the_built_graphs_are_current():
+    weights = Weights.find(English().folder)
+    fresh = [graph.serialised for graph in runnable(weights)]
+    current = read_built(weights) == fresh
+    assert current, "run python -m functorial.english.traced"
+
+
+@pytest.mark.parametrize("built", [True, False])
+def test_a_folder_of_links_parses_with_or_without_built_graphs(tmp_path, built):
+    english = English()
+    for path in english.folder.iterdir():
+        (tmp_path / path.name).symlink_to(path)
+    if not built:
+        built_file(Weights.find(tmp_path)).unlink()
+    assert English(tmp_path).parse("Cats that purr nap") == english.parse("Cats that purr nap")
 
 
 def test_scores_do_not_depend_on_the_other_sentences():
