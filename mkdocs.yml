@@ -50,7 +50,6 @@ nav:
       - docs/comphe.md
       - grammars/english/README.md
       - grammars/discocirc/README.md
-      - grammars/discocirc/README.md
       - docs/limits.md
   - Reference:
       - docs/api.md

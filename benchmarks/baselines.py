@@ -13,7 +13,8 @@ BIGRAMS = {"token_pattern": r"\w+|[^\w\s]", "ngram_range": (1, 2)}
 def tfidf(train: Rows, test: Rows) -> float:
     """The accuracy of logistic regression on TF-IDF words and pairs of words."""
     features = TfidfVectorizer(**BIGRAMS, sublinear_tf=True)
-    model = make_pipeline(features, LogisticRegression(C=10, solver="liblinear"))
+    solver = "liblinear" if len(set(train[1])) == 2 else "lbfgs"  # the first takes two classes only
+    model = make_pipeline(features, LogisticRegression(C=10, solver=solver, max_iter=300))
     return model.fit(*train).score(*test)
 
 

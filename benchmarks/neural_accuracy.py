@@ -16,11 +16,8 @@ from time import perf_counter
 from typing import Any, NamedTuple
 
 import numpy as np
-from baselines import BIGRAMS
+from baselines import tfidf
 from common import labelled, spread
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
 
 from functorial import Grammar, NeuralFunctor, datasets, learn
 from functorial.phrase import Encoder
@@ -81,13 +78,6 @@ def split_of(data: Path, own: DataSet, dev: bool) -> tuple[Rows, Rows]:
         return train, own.read(data, "dev" if dev else "test")
     X, y = ([item for i, item in enumerate(column) if i % 5] for column in train)
     return (X, y), (train[0][::5], train[1][::5])
-
-
-def tfidf(train: Rows, test: Rows) -> float:
-    """Logistic regression on words and pairs of words, for any number of classes."""
-    features = TfidfVectorizer(**BIGRAMS, sublinear_tf=True)
-    model = make_pipeline(features, LogisticRegression(C=10, max_iter=300))
-    return model.fit(*train).score(*test)
 
 
 def negation(model: learn.Classifier, praise: str, blame: str) -> dict[str, float]:

@@ -17,12 +17,10 @@ PUBLIC = {
     "DisCoWord SPSA load parse_all ParsedCorpus Task Example",
     "functorial.learn.explanation": "Explanation",
     "functorial.learn.tasks.evidence": "Evidence",
-    "functorial.learn.intake": "Intake",
     "functorial.learn.settings": "Settings",
     "functorial.learn.estimator": "Estimator",
     "functorial.syntax": "Lexicon Treebank Box Type as_parse Entry read_conllu stream_conllu "
     "read_auto stream_auto",
-    "functorial.syntax.analysis": "Analysed",
     "functorial.english": "English",
     "functorial.text": "DisCoCirc Story Question",
     "functorial.tensor": "EncodingNetwork Positive DensityFunctor Semiring",
@@ -37,6 +35,7 @@ PUBLIC = {
     "functorial.files": "read",
     "functorial.datasets": "load spans",
 }
+IN_TWO_PARTS = "Parse", "Task"  # their base has no section of its own
 PATH = Path(__file__).with_name("api.md")
 TORCH_HOOKS = "get_extra_state", "set_extra_state"
 
@@ -97,7 +96,9 @@ def build() -> str:
         for name in names.split():
             value = getattr(import_module(module), name)
             parts += f"## {name}", f"`{module}.{name}{signature(value)}`", prose(value.__doc__)
-            if inspect.isclass(value) and (lines := attributes(value) + methods(value)):
+            classes = [value] if inspect.isclass(value) else []
+            classes += value.__bases__ if name in IN_TWO_PARTS else []
+            if lines := [line for cls in classes for line in attributes(cls) + methods(cls)]:
                 parts.append("\n".join(lines))
     return "\n\n".join(parts) + "\n"
 

@@ -10,6 +10,14 @@ def test_the_reference_is_up_to_date():
     assert script["build"]() == script["PATH"].read_text(encoding="utf-8"), "run docs/reference.py"
 
 
+def test_a_figure_that_links_to_its_method_is_the_one_there():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        for text, target in re.findall(r"\[(\d[^]]*)]\(([\w./-]+\.md)", page.read_text("utf-8")):
+            figures = re.findall(r"\d[\d.,]*\d", text)
+            source = (page.parent / target).read_text("utf-8")
+            assert all(figure in source for figure in figures), (page.name, text, target)
+
+
 def test_links_lead_somewhere():
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
         for target, anchor in re.findall(

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from functorial import FunctorialError, files
-from functorial.files.labels import numbers
+from functorial.files.numbers import numbers
 
 TEXTS, LABELS = ['"Heat" is dull', "NA", "a fine café", "null"], ["0", "1", "1", "0"]
 ROWS = list(zip(TEXTS, LABELS, strict=True))

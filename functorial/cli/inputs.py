@@ -16,7 +16,8 @@ from functorial.cli.shell import say
 from functorial.errors import FunctorialError, RowError, brief, check_choice, listing
 from functorial.files import Options, Row
 from functorial.files.detection import SUFFIXES
-from functorial.files.labels import Label, numbers
+from functorial.files.labels import Label
+from functorial.files.numbers import numbers
 from functorial.files.reader import File, Text, open_file
 from functorial.files.table import SAMPLE, Table
 from functorial.syntax import Parse, stream_auto, stream_conllu

@@ -1,12 +1,11 @@
-"""What cells say as labels: a class, a set of classes, or a number."""
+"""What cells say as labels: a class, or a set of classes."""
 
-import math
 import re
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from unicodedata import normalize
 
-from functorial.errors import FunctorialError, brief, listing, map_rows
+from functorial.errors import FunctorialError, brief, listing
 from functorial.files.table import NUMBER, are_numbers, cell
 
 Label = str | set[str]
@@ -16,7 +15,6 @@ _NO_LABEL = re.compile(
 )
 _WHOLE = re.compile(r"(?<=\d)\.(0{1,2}|0{4,})$")  # but 1.000 may be a thousand
 _FLAGS = dict.fromkeys(["1", "true", "yes"], True) | dict.fromkeys(["0", "false", "no"], False)
-_THOUSANDS = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ".,"}
 
 
 def label_of(cells: Mapping[str, object], separator: str | None) -> Label:
@@ -73,46 +71,3 @@ def check_classes(first_lines: Mapping[str, int]) -> None:
             f"{listing(alike[0])} count as different labels; if they are one, spell them alike",
             stacklevel=4,
         )
-
-
-def numbers(labels: Sequence[str], decimal: str | None, separator: str | None) -> list[float]:
-    """The labels as numbers. Without a ``decimal`` mark, those that could be read two ways are
-    refused, unless another label shows which mark is in use.
-
-    >>> numbers(["1.200", "4,5"], None, ";"), numbers(["1.200", "4.5"], None, ";")
-    ([1200.0, 4.5], [1.2, 4.5])
-    """
-    labels = [re.sub(r"(?<=\d)\s(?=\d{3}\b)", "", label) for label in labels]
-    decimal = decimal or _decimal_mark(labels, separator)
-
-    def number(label: str) -> float:
-        if decimal is None and any(pattern.fullmatch(label) for pattern in _THOUSANDS.values()):
-            raise FunctorialError(
-                f"{label!r} may have decimals or thousands: give the decimal mark, . or , with "
-                "the option 'decimal'"
-            )
-        thousands = "." if decimal == "," else ","
-        whole, point, fraction = label.partition(decimal or ".")
-        if _THOUSANDS[thousands].fullmatch(whole):
-            whole = whole.replace(thousands, "")
-        try:
-            value = math.nan if thousands in whole else float(f"{whole}{point and '.'}{fraction}")
-        except ValueError:
-            value = math.nan
-        if not math.isfinite(value):
-            raise FunctorialError(f"{brief(label)} is not a number such as 2{decimal or '.'}5")
-        return value
-
-    return map_rows(number, labels)
-
-
-def _decimal_mark(labels: Sequence[str], separator: str | None) -> str | None:
-    for mark in ",.":
-        marked = [label for label in labels if re.search(rf"\{mark}\d+$", label)]
-        if not all(map(_THOUSANDS[mark].fullmatch, marked)):
-            return mark
-    # Semicolons go with decimal commas, and a program that pads 1.200 would also pad 950.
-    padded = any(label.endswith("0") and "." in label for label in labels)
-    unpadded = any(label.isdigit() for label in labels)
-    doubtful = separator == ";" or (padded and unpadded) or any("," in label for label in labels)
-    return None if doubtful else "."

@@ -50,7 +50,7 @@ UNANALYSED = Analysis()
 
 
 class Analysed:
-    """What a `Parse` tells of its text. Asking for what its grammar does not give is an error."""
+    """The part of a `Parse` that tells of its text: tokens, tags and trees."""
 
     __slots__ = ("analysis",)
     analysis: Analysis

@@ -41,7 +41,7 @@ class Parse(Analysed):
     Each leg is in one of the ``cups``, which join any two legs and may cross, or it is open:
     one of the ``inputs``, of type ``dom``, or of the ``outputs``, of type ``cod``.
     The constructor takes the common case, a row of words; `Wiring` builds any other.
-    `Analysed` has its text's tokens, tags and trees.
+    Asking for tags or trees that its grammar does not give is an error.
     """
 
     __slots__ = ("__weakref__", "_hash", "boxes", "cod", "dom", "ends")
