@@ -84,8 +84,9 @@ class Lexicon(Grammar):
         """The lexicon's words, in any letter case. Punctuation that it does not list is dropped."""
         tokens = []
         for chunk in normalize("NFC", text).split():
-            word = self._word(chunk) or self._word(chunk.rstrip(".,;:!?"))
-            pieces = [word, *chunk[len(word) :]] if word else super().tokenise(chunk)
+            written = chunk if self._word(chunk) else chunk.rstrip(".,;:!?")
+            word = self._word(written)
+            pieces = [word, *chunk[len(written) :]] if word else super().tokenise(chunk)
             tokens += [p for p in pieces if p in self.words or p not in ".,;:!?。、"]
         return tokens
 

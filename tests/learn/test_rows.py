@@ -51,7 +51,7 @@ def test_the_overlap_alone_is_a_cosine_or_a_fidelity(functor):
 
 
 def quick(**settings):
-    return learn.Classifier(TensorFunctor({"s": 4}), **QUICK | {"epochs": 5} | settings)
+    return learn.Classifier(**QUICK | {"functor": TensorFunctor({"s": 4}), "epochs": 5} | settings)
 
 
 def test_a_table_is_its_rows():
@@ -72,6 +72,15 @@ def test_one_column_is_a_list():
     expected = quick().fit(WORDS, frame["label"]).predict_proba(WORDS)
     for X, y in (frame[["text"]], frame[["label"]]), (np.c_[WORDS], np.c_[frame["label"]]):
         np.testing.assert_array_equal(quick().fit(X, y).predict_proba(X), expected)
+
+
+def test_a_classifier_goes_on_whether_or_not_its_labels_came_in_a_table():
+    y = [0, 0, 1, 1]
+    first = quick().fit(WORDS, pd.DataFrame({"label": y}))
+    second = quick(functor=first.functor_, backend=first.backend_, epochs=0)
+    np.testing.assert_array_equal(
+        second.fit(WORDS, y).predict_proba(WORDS), first.predict_proba(WORDS)
+    )
 
 
 def test_each_text_of_a_pair_is_summed_over_its_parses():

@@ -99,6 +99,11 @@ def test_a_hole_has_every_type_that_fits():
     assert {p.types[2] for p in [parse, *tiny.rivals(parse)[2]]} == {"n", "s.r s"}
 
 
+def test_a_word_may_be_longer_in_capitals():
+    german = Grammar({"Straße": "n", "glänzt": "n.r s", "!": "s.r s"})
+    assert german.parse("STRASSE GLÄNZT!").words == ("Straße", "glänzt", "!")
+
+
 def test_marking_holes():
     assert mark_holes("otters eat _____.") == "otters eat ___ ."
     for text in "otters eat?", "? eat ?":

@@ -167,7 +167,8 @@ class Classifier(ClassifierMixin, Calibrating):
 
     def _learn_targets(self, rows: list[Example[Any]]) -> list[Example[Any]]:
         given, earlier = [row.target for row in rows], self._earlier.get("labels_")
-        same_columns = self._earlier.get("label_names_") == self.label_names_
+        names = self._earlier.get("label_names_"), self.label_names_
+        same_columns = None in names or names[0] == names[1]
         if earlier is not None and same_columns and earlier.can_encode(given):
             self.labels_ = earlier
         else:
