@@ -153,7 +153,7 @@ class Grammar:
         return read(path)
 
 
-def _class_of(kind: str) -> Any:
+def _class_of(kind: str) -> type[Grammar]:
     check_choice("the grammar's kind", kind, KINDS)
     module, _, name = KINDS[kind].rpartition(".")
     return getattr(import_module(module), name)

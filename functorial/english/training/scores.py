@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import accumulate
-from typing import Any
 
 from functorial.syntax import Grammar, Parse
 from functorial.syntax.dependencies.sentence import Sentence
@@ -38,7 +37,7 @@ def score(
     parses = grammar.parse_all(texts) if texts else [grammar.parse_tokens(s.words) for s in gold]
     pairs = list(zip(gold, parses, strict=True))
 
-    def compare(items: Callable[[Any], Iterable[Hashable]]) -> float:
+    def compare(items: Callable[[Annotated], Iterable[Hashable]]) -> float:
         return f1((items(right), items(found)) for right, found in pairs)
 
     scores = {"tokens": compare(_places)} if texts else {}

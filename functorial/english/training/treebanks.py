@@ -1,6 +1,5 @@
 """Reading CoNLL-U and bracketed files, plain or gzipped."""
 
-import gzip
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,6 +9,7 @@ from nltk import Tree
 from functorial.errors import FunctorialError
 from functorial.syntax.dependencies.sentence import Sentence
 from functorial.syntax.spans import Span
+from functorial.syntax.treebanks import opened
 
 SILENT = {"-NONE-", "CODE", "SU"}
 """Empty elements and transcript marks, which are not words of the text."""
@@ -31,42 +31,49 @@ def read(source: str) -> list[Sentence]:
 
 def texts(path: Path) -> list[str]:
     """The untokenised text of each sentence of a CoNLL-U file."""
-    return _TEXT.findall(_contents(path))
+    return _TEXT.findall(contents(path))
 
 
 def passages(path: Path) -> list[list[str]]:
     """The texts of a CoNLL-U file's sentences, by paragraph, or by document where it marks none."""
-    blocks = re.split(r"^# new(?:doc|par)\b", _contents(path), flags=re.MULTILINE)
+    blocks = re.split(r"^# new(?:doc|par)\b", contents(path), flags=re.MULTILINE)
     return [found for block in blocks if (found := _TEXT.findall(block))]
 
 
-def _contents(path: Path) -> str:
-    with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
-        return file.read()
+def word_lines(conllu: str) -> Iterator[list[list[str]]]:
+    """The ten columns of each word, for each sentence of a CoNLL-U text."""
+    for block in conllu.split("\n\n"):
+        # Comments, multiword tokens (1-2) and empty nodes (1.1) have no plain number.
+        if rows := [line.split("\t") for line in block.split("\n") if re.match(r"\d+\t", line)]:
+            yield rows
+
+
+def contents(path: Path) -> str:
+    """The whole text of a file."""
+    with opened(path) as lines:
+        return "".join(lines)
 
 
 def _read_file(path: Path) -> list[Sentence]:
     reader = _dependencies if ".conllu" in path.suffixes else _constituents
+    text = contents(path)
     try:
-        sentences = list(reader(_contents(path)))
-    except (OSError, EOFError, ValueError, IndexError) as error:
+        sentences = list(reader(text))
+    except (ValueError, IndexError) as error:
         raise FunctorialError(f"cannot read the treebank {path}: {error}") from None
     if not sentences:
         raise FunctorialError(f"the treebank {path} has no sentences")
     return sentences
 
 
-def _dependencies(contents: str) -> Iterator[Sentence]:
-    for block in contents.split("\n\n"):
-        # Comments, multiword tokens (1-2) and empty nodes (1.1) have no plain number.
-        rows = [line.split("\t") for line in block.split("\n") if re.match(r"\d+\t", line)]
-        if rows:
-            _, words, _, _, tags, _, heads, relations, _, _ = zip(*rows, strict=True)
-            yield Sentence(words, tags, tuple(map(int, heads)), relations)
+def _dependencies(text: str) -> Iterator[Sentence]:
+    for rows in word_lines(text):
+        _, words, _, _, tags, _, heads, relations, _, _ = zip(*rows, strict=True)
+        yield Sentence(words, tags, tuple(map(int, heads)), relations)
 
 
-def _constituents(contents: str) -> Iterator[Sentence]:
-    for line in filter(str.strip, contents.split("\n")):
+def _constituents(text: str) -> Iterator[Sentence]:
+    for line in filter(str.strip, text.split("\n")):
         leaves: list[tuple[str, str]] = []
         spans = _spans(Tree.fromstring(line), leaves)
         if leaves:

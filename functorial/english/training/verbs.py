@@ -5,24 +5,22 @@ python -m functorial.english.training.verbs grammars/english/verbs.json A.conllu
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
 import typer
 
-from functorial.syntax.treebanks import opened
+from functorial.english.training.treebanks import contents, word_lines
 
 TRANSITIVE, INTRANSITIVE, CONTROLS = 0.7, 0.15, 0.5
 """Shares of a verb's uses that have an object, with one use of each kind added."""
-
-Word = list[str]  # a line of CoNLL-U
 
 
 def verb_table(paths: Iterable[Path]) -> dict[str, str]:
     """The forms of the verbs of each kind, between spaces. A verb's forms are counted together."""
     uses: dict[str, Counter[tuple[bool, bool]]] = defaultdict(Counter)
     forms: dict[str, Counter[str]] = defaultdict(Counter)
-    for sentence in _sentences(paths):
+    for sentence in word_lines("\n\n".join(map(contents, paths))):
         for number, form, lemma, tag, _, features, _, relation, _, _ in sentence:
             own = {word[7] for word in sentence if word[6] == number}
             if tag != "VERB" or lemma == "be" or not form.isalpha():
@@ -44,14 +42,6 @@ def verb_table(paths: Iterable[Path]) -> dict[str, str]:
         "controls": [form for form in forms if share(form, True) > CONTROLS],
     }
     return {kind: " ".join(sorted(verbs)) for kind, verbs in kinds.items()}
-
-
-def _sentences(paths: Iterable[Path]) -> Iterator[list[Word]]:
-    for path in paths:
-        with opened(path) as lines:
-            for block in "".join(lines).split("\n\n"):
-                rows = [line.split("\t") for line in block.split("\n")]
-                yield [row for row in rows if row[0].isdecimal()]
 
 
 def main(table: Path, treebanks: list[Path]) -> None:
