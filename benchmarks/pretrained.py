@@ -1,5 +1,6 @@
 """The bundled missing-word models, beside neighbour counts and DistilBERT on the same holes."""
 
+import gc
 import gzip
 import re
 import subprocess
@@ -11,7 +12,7 @@ from itertools import islice
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
-from time import perf_counter
+from time import process_time, time
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,10 +31,10 @@ WORD = re.compile(r"(?<![\w'’-])[A-Za-z]+(?![\w'’-])")
 TOKEN = re.compile(r"\w+|[^\w\s]")
 CORPUS = "tatoeba", "wikipedia-1", "oanc", "wikinews"
 FIRST_HOLE = """
-import resource
+import resource, time
 from functorial import learn
 learn.load("english").top("The chef ___ a delicious meal.")
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+print(time.time(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
 """
 
 
@@ -205,32 +206,38 @@ def speed(data: Path) -> None:
     """On one thread, with nothing read from the cache of parses."""
 
     def rate(job: Callable[[list[Any]], object], items: list[Any]) -> float:
-        start = perf_counter()
+        start = process_time()
         job(items)
-        return len(items) / (perf_counter() - start)
+        return len(items) / (process_time() - start)
+
+    def one_by_one(job: Callable[[list[Any]], object]) -> Callable[[list[Any]], object]:
+        return lambda items: [job([item]) for item in items]
+
+    def compare(what: str, ours: float, theirs: float) -> None:
+        report(f"{what} a second", f"{ours:,.0f} against {theirs:.3g}: {ours / theirs:.1f}x")
 
     torch.set_num_threads(1)
     lm, peer = learn.load("english"), DistilBert()
-    lm.grammar_ = English(cache=False, jobs=1, readings=lm.grammar_.readings)
+    lm.grammar_ = English(cache=False, jobs=1, progress=False, readings=lm.grammar_.readings)
+    fill = filling(lm)
+    gc.collect()  # the first full collection searches all that was imported
     for name, own in holes(data).items():
         texts = [hole.marked(hole.word) for hole in own]
-        filling(lm)(own[-50:]), peer.predict(own[-4:]), lm.score_samples(texts[-50:])
-        ours, theirs = rate(filling(lm), own[:1000]), rate(peer.predict, own[:160])
-        report(f"{name}: holes a second", f"{ours:,.0f} against {theirs:.1f}: {ours / theirs:.1f}x")
+        fill(own[-300:]), peer.predict(own[-4:]), lm.score_samples(texts[-20:])
+        compare(f"{name}: holes", rate(fill, own[:1000]), rate(peer.predict, own[:160]))
+        ours, theirs = one_by_one(fill), one_by_one(peer.predict)
+        compare(f"{name}: single holes", rate(ours, own[1000:1100]), rate(theirs, own[1000:1020]))
         # DistilBERT's cost is quadratic in the length, so both are timed on the same sentences.
-        few = texts[: 32 if name == "Tatoeba" else 12]
-        ours, theirs = rate(lm.score_samples, few), rate(peer.score_samples, few)
-        report(
-            f"{name}: sentences a second", f"{ours:,.0f} against {theirs:.2f}: {ours / theirs:.0f}x"
-        )
+        few = texts[1100 : 1132 if name == "Tatoeba" else 1112]
+        compare(f"{name}: sentences", rate(lm.score_samples, few), rate(peer.score_samples, few))
 
 
 def start(data: Path) -> None:
     """This comes first, since a child process inherits its parent's peak of memory."""
-    began = perf_counter()
-    done = subprocess.run([sys.executable, "-c", FIRST_HOLE], capture_output=True, check=True)
-    megabytes = int(done.stdout) / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
-    report("a new process's first hole", f"{perf_counter() - began:.1f} s, {megabytes:.0f} MB")
+    began = time()
+    answered, peak = map(float, subprocess.check_output([sys.executable, "-c", FIRST_HOLE]).split())
+    megabytes = peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+    report("a new process's first hole", f"{answered - began:.1f} s, {megabytes:.0f} MB")
 
 
 def vectors(data: Path) -> None:

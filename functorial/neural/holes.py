@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from sys import intern
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -28,7 +29,8 @@ if TYPE_CHECKING:
 NEIGHBOURS = np.array([-3, -2, -1, 1, 2, 3])
 DOUBT = 0.1
 """How often training leaves a hole to its neighbours alone, since a parse may mislead."""
-HOLES_AT_ONCE = 128  # whose scores still fit in a processor's cache
+HOLES_AT_ONCE = 256
+SCORES_AT_ONCE = 1 << 17  # which still fit in a core's own cache
 ANALOGUES = 2048  # the rarest candidates, from which an unseen word's vector is guessed
 
 
@@ -92,8 +94,7 @@ class NeuralFiller(Filler):
         contexts, scores = self.read_holes(functor, parses, holes), {}
         for type, which in holes_by_type(parses, holes, candidates).items():
             own = contexts[torch.as_tensor(which, device=contexts.device)]
-            words = [box.name for box in candidates[type]]
-            scores[type] = which, linear(own, *self.candidates(functor, words))
+            scores[type] = which, self.scores(functor, own, [box.name for box in candidates[type]])
         return scores
 
     def read_holes(self, functor: NeuralFunctor, parses: Sequence[Parse], holes: Holes) -> Tensor:
@@ -118,12 +119,19 @@ class NeuralFiller(Filler):
         if self.training:
             state = noise.dropout(state, _keys(meanings)[words], DOUBT, whole_rows=True)
         state = state + self.neighbours(_neighbours(meanings, words))
-        state = state + torch.as_tensor(hidden, device=state.device)[:, None] * self.hidden.to(
-            state
-        )
+        marks = torch.as_tensor(hidden, device=state.device)[:, None]
+        state = state + marks * self.hidden.to(state)
         for layer in self.layers:
             state = layer(state)
         return self.readout(norm(state))
+
+    def scores(self, functor: NeuralFunctor, contexts: Tensor, words: list[str]) -> Tensor:
+        """[holes, words]"""
+        vectors, biases = self.candidates(functor, words)
+        plain = contexts.is_cpu and contexts.dtype == torch.float32 and not torch.is_grad_enabled()
+        if plain and len(contexts) == 1:  # torch's product with one vector can be 4 times slower
+            return biases + torch.from_numpy(contexts.numpy() @ vectors.detach().numpy().T)
+        return linear(contexts, vectors, biases)
 
     def log_chances(
         self, functor: NeuralFunctor, contexts: Tensor, answers: list[str], temperature: float
@@ -131,9 +139,7 @@ class NeuralFiller(Filler):
         """[holes]: the log probability of each answer, among the candidates and itself."""
         vectors, biases = self.candidates(functor, self.words)
         totals = [
-            torch.addmm(
-                biases, part, vectors.T, beta=1 / temperature, alpha=1 / temperature
-            ).logsumexp(dim=1)
+            _log_totals(part / temperature, vectors, biases / temperature)
             for part in contexts.split(HOLES_AT_ONCE)
         ]
         vectors, biases = self.candidates(functor, answers)
@@ -173,6 +179,7 @@ class NeuralFiller(Filler):
         self.vectors.append(vectors.contiguous())
         self.biases.append(biases[:, None].contiguous())
         self.contexts.codes.grow(boxes)
+        words = [intern(str(word)) for word in words]  # so that `candidates` compares them at once
         self._rows.update((word, row) for row, word in enumerate(words, start=len(self.words)))
         self.words += words
         if words or boxes:
@@ -209,6 +216,16 @@ class Residual(nn.Module):
     def forward(self, state: Tensor) -> Tensor:
         gate, value = self.inward(norm(state)).chunk(2, dim=1)
         return state + self.outward(gelu(gate) * value)
+
+
+def _log_totals(contexts: Tensor, vectors: Tensor, biases: Tensor) -> Tensor:
+    """[holes]: the log of each one's summed exponential scores, a few candidates at a time."""
+    count = SCORES_AT_ONCE // max(len(contexts), 1)
+    totals = []
+    for part in zip(vectors.split(count), biases.split(count), strict=True):
+        scores = linear(contexts, *part)
+        totals.append(scores[:, 0] - scores.log_softmax(dim=1)[:, 0])  # logsumexp, but fused
+    return torch.stack(totals).logsumexp(dim=0)
 
 
 def _keys(meanings: NeuralMeanings) -> Ints:

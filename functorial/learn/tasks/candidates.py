@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from sys import intern
 
 import numpy as np
 import torch
@@ -114,7 +115,7 @@ class Candidates:
     def __init__(
         self, by_type: dict[str, list[str]], words: list[str], extra: Sequence[str] = ()
     ) -> None:
-        self.words = list(dict.fromkeys([*words, *extra]))
+        self.words = [intern(str(word)) for word in dict.fromkeys([*words, *extra])]
         self.typed = ANY_TYPE not in by_type
         self._by_type, self._extra = by_type, extra
         self._number = {word: number for number, word in enumerate(self.words)}

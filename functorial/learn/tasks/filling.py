@@ -38,18 +38,22 @@ class Chooser:
 
     def probabilities(self, rows: list[Row]) -> NDArray[np.float64]:
         """[rows, words], for texts of one hole."""
-        map_rows(check_one_hole, rows)
+        rows = map_rows(check_one_hole, self._as_read(rows))
         chances = np.array(self._each(rows, np.asarray), float)
         return chances / chances.sum(axis=1, keepdims=True)
 
     def rankings(self, rows: list[Row], k: int) -> list[Ranking]:
         """The ``k`` likeliest fillings of each text's holes."""
+        rows = self._as_read(rows)
         counts = map_rows(_count_holes, rows)
         found = self._each(rows, lambda chances: Ranking.of(self.words, chances, k))
         for row in np.flatnonzero(np.array(counts) > 1):
             (parse,) = rows[row]
             found[row] = beam_search(parse, counts[row], self.words, self._chances, self._filled, k)
         return found
+
+    def _as_read(self, rows: list[Row]) -> list[Row]:
+        return [(self.scorer.as_read(parse),) for (parse,) in rows]
 
     def _offer(self, words: list[str]) -> None:
         if not words:
@@ -70,7 +74,8 @@ class Chooser:
         hopeless = np.flatnonzero(np.isneginf(logits.max(axis=1)))
         if hopeless.size:
             raise FunctorialError(f"none of {listing(self.words)} fits {parses[hopeless[0]]!r}")
-        return torch.from_numpy(logits).softmax(dim=1).numpy()
+        scores = torch.from_numpy(logits)
+        return torch.softmax(scores, dim=1, out=scores).numpy()
 
     def _each(self, rows: list[Row], function: Callable[[Chances], T]) -> list[T]:
         """A function of the chances in each row's first hole, found a batch at a time."""

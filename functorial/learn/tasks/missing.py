@@ -29,7 +29,7 @@ from functorial.learn.tasks.candidates import Candidates, commonest, list_candid
 from functorial.learn.tasks.filling import Chances, Chooser, alone, check_one_hole
 from functorial.learn.tasks.pretraining import RECIPE, TreeScorer, check_pretraining, vocabulary
 from functorial.learn.tasks.questions import Examiner, Quiz, divided, holes_of
-from functorial.learn.tasks.scoring import Scorer
+from functorial.learn.tasks.scoring import NeuralScorer, Scorer
 from functorial.learn.training.corpus import Corpus, shards
 from functorial.learn.training.parsed import ParsedCorpus
 from functorial.learn.training.run import Run
@@ -277,6 +277,9 @@ class MissingWord(Task):
     @cached_property
     def _scorer(self) -> Scorer:
         candidates = Candidates(self.candidates_, self.words_.tolist())
+        if isinstance(self.backend_, NeuralFiller) and not candidates.typed:
+            assert isinstance(self.functor_, NeuralFunctor)
+            return NeuralScorer(self.functor_, self.backend_, candidates, joint=False)
         return Scorer(self.functor_, self.backend_, candidates, joint=bool(self.grammar_.entries))
 
     @cached_property
@@ -297,7 +300,7 @@ class MissingWord(Task):
         """Batches of ``size`` passes in which each word is a hole, at ``most`` so many a pass."""
         if self.functor_.hints.masks_holes:
             most, size = 1, PREDICTION_BATCH
-        whole = [self._examiner.every_word(parse) for (parse,) in rows]
+        whole = [self._examiner.every_word(self._scorer.as_read(parse)) for (parse,) in rows]
         quizzes = list(divided((q._replace(number=row) for row, q in enumerate(whole)), most))
         for batch in self._batches([quiz.parses for quiz in quizzes], size):
             yield [quizzes[row] for row in batch]
@@ -314,7 +317,7 @@ class MissingWord(Task):
     def _pseudo_likelihoods(self, rows: list[Row]) -> NDArray[np.float64]:
         sums = np.zeros(len(rows))
         most, size = HOLES_A_PASS, PREDICTION_BATCH // HOLES_A_PASS
-        if isinstance(self.backend_, NeuralFiller):  # it never holds all holes' scores at once
+        if isinstance(self._scorer, NeuralScorer):  # it never holds all holes' scores at once
             most, size = sys.maxsize, PREDICTION_BATCH // 2
         for quizzes in self._every_word(rows, most, size):
             owners = np.array([quiz.number for quiz in quizzes for _ in quiz.target.answers])

@@ -17,6 +17,7 @@ from functorial.learn.tasks.candidates import Candidates, Choice
 from functorial.learn.tasks.questions import Place, Quiz, readings
 from functorial.neural import NeuralFiller, NeuralFunctor
 from functorial.syntax import Parse, Type
+from functorial.syntax.dependencies.document import Deferred
 
 
 class Block(NamedTuple):
@@ -40,6 +41,10 @@ class Scorer:
     """Whether one softmax runs over all of a hole's readings, as training with a lexicon has it.
     Otherwise each reading has its own, and they are mixed by the parser's probabilities."""
 
+    def as_read(self, parse: Parse) -> Parse:
+        """As much of a parse as the functor reads."""
+        return parse
+
     def answers(self, quizzes: Sequence[Quiz]) -> list[str]:
         """The candidate that answers each question."""
         return [self.candidates.spelling(a) for quiz in quizzes for a in quiz.target.answers]
@@ -60,15 +65,10 @@ class Scorer:
     def log_chances(self, quizzes: Sequence[Quiz], temperature: float) -> NDArray[np.floating]:
         """[questions]: that of each answer, among the candidates and itself."""
         places, answers = readings(quizzes), self.answers(quizzes)
-        if isinstance(self.filler, NeuralFiller) and not self.joint:
-            assert isinstance(self.functor, NeuralFunctor)
-            contexts = self.filler.read_holes(self.functor, *_holes(places))
-            found = self.filler.log_chances(self.functor, contexts, answers, temperature)
-        else:
-            choices = self._choices(places)
-            if not self.joint:
-                choices = {type: own.with_answers(answers, type) for type, own in choices.items()}
-            (found,) = self._log_chances(places, answers, choices, [temperature])
+        choices = self._choices(places)
+        if not self.joint:
+            choices = {type: own.with_answers(answers, type) for type, own in choices.items()}
+        (found,) = self._log_chances(places, answers, choices, [temperature])
         return found.cpu().numpy()
 
     @torch.no_grad()
@@ -117,6 +117,38 @@ class Scorer:
         boxes = {type: choice.boxes for type, choice in choices.items()}
         for type, (which, scores) in self.filler(self.functor, *_holes(places), boxes).items():
             yield Block(which, type, choices[type], scores)
+
+
+@dataclass(frozen=True)
+class NeuralScorer(Scorer):
+    """The same for a `NeuralFiller` whose holes all have all the words as their candidates.
+
+    It needs no types, and so neither a box for each candidate nor the diagram of a text.
+    """
+
+    functor: NeuralFunctor
+    filler: NeuralFiller
+
+    def as_read(self, parse: Parse) -> Parse:
+        if isinstance(parse, Deferred) and self.functor.meanings is None:
+            return parse.unwired()
+        return parse
+
+    @torch.no_grad()
+    def log_chances(self, quizzes: Sequence[Quiz], temperature: float) -> NDArray[np.floating]:
+        contexts = self.filler.read_holes(self.functor, *_holes(readings(quizzes)))
+        found = self.filler.log_chances(self.functor, contexts, self.answers(quizzes), temperature)
+        return found.cpu().numpy()
+
+    @torch.no_grad()
+    def logits(self, quizzes: Sequence[Quiz], temperature: float) -> NDArray[np.floating]:
+        places = readings(quizzes)
+        contexts = self.filler.read_holes(self.functor, *_holes(places))
+        scores = self.filler.scores(self.functor, contexts, self.candidates.words)
+        logits = scores.cpu().float().div_(temperature)
+        if len(places.items) > places.rows:
+            logits = places.total(logits.log_softmax(dim=1))
+        return logits.numpy()
 
 
 def _holes(places: Readings[Place]) -> tuple[list[Parse], Holes]:

@@ -5,6 +5,7 @@ from functools import cached_property, reduce
 from operator import index
 
 from functorial.errors import FunctorialError, brief
+from functorial.syntax.box import Box
 from functorial.syntax.ccg import Derivation
 from functorial.syntax.dependencies.categories import combine
 from functorial.syntax.dependencies.derivation import derive
@@ -16,6 +17,8 @@ from functorial.syntax.spans import Span
 from functorial.syntax.types import SENTENCE, UNIT
 
 Offset = tuple[int, int]
+
+_ANY_SENTENCE = Box.spider((), SENTENCE.atoms)
 
 
 def from_dependencies(
@@ -151,6 +154,11 @@ class Deferred(Parse):
     @property
     def words(self) -> tuple[str, ...]:
         return tuple([word for sentence in self.analysis.sentences for word in sentence.words])
+
+    def unwired(self) -> Parse:
+        """The same words and process, for a reader that needs no more: the words have no legs."""
+        words = [Box.word(word, UNIT) for word in self.words]
+        return Parse.unchecked((*words, _ANY_SENTENCE), (0,), UNIT, SENTENCE, self.analysis)
 
     def __getattr__(self, name: str) -> object:
         """Python asks here only for a field that is not set yet."""
