@@ -8,6 +8,7 @@ A step is a nest of loops around ``out[k] += a[i] * b[j]``. A loop is a row of f
 length, and how far one turn moves ``k``, ``i`` and ``j``. So it sums if it leaves ``k`` alone.
 """
 
+from functools import partial
 from heapq import heappop, heappush
 
 import numpy as np
@@ -22,7 +23,7 @@ Costs = tuple[float, float, float]
 """Multiplications, the numbers in memory, and those in the largest tensor."""
 
 
-@kernel
+@partial(kernel, error_model="numpy")
 def plan_steps(
     dims: Ints, bounds: Ints, indices: Ints, stored: int
 ) -> tuple[Ints, Ints, Ints, Ints, Costs]:
@@ -32,42 +33,38 @@ def plan_steps(
     vector on each index that no node has, and scalars until there are two leaves. Step ``s`` makes
     the next tensor after the leaves. Returns the steps, loops, sizes, shape and costs of a `Plan`.
     """
-    # A list for each tensor would take longer to allocate than the planning does, so the distinct
-    # indices of tensor t are ``pool[ends[t]:ends[t + 1]]``.
+    # Lists and slices would take longer to make than the planning does. So the distinct indices
+    # of tensor t are ``pool[ends[t]:ends[t + 1]]``, and a set of indices is marked with a number.
     pool = np.empty(4 * (len(indices) + len(dims)), np.int64)
     ends = np.zeros(2 * (stored + len(dims) + 2), np.int64)
     needs = np.zeros(len(dims), np.int64)  # by index: the unused tensors with it, and the output
+    leaves = _add_leaves(pool, ends, needs, bounds, indices, stored)
     memory = largest = multiplications = 0.0
     for node in range(stored):
-        layout = indices[bounds[node] : bounds[node + 1]]
-        ends[node + 1] = _add_distinct(layout, pool, ends[node], ends[node])
-        memory, largest = memory + _size(layout, dims), max(largest, _size(layout, dims))
-    for position in range(ends[stored]):
-        needs[pool[position]] += 1
-    leaves = stored
-    for index in range(len(dims)):
-        if not needs[index]:
-            pool[ends[leaves]], ends[leaves + 1], needs[index] = index, ends[leaves] + 1, 1
-            leaves += 1
-    while leaves < 2:
-        ends[leaves + 1], leaves = ends[leaves], leaves + 1
-    output, loop = indices[bounds[stored] :], np.empty(len(dims), np.int64)
-    for index in loop[: _add_distinct(output, loop, 0, 0)]:
-        needs[index] += 1
+        size = _size(indices, bounds[node], bounds[node + 1], dims)
+        memory, largest = memory + size, max(largest, size)
 
+    marks, nest = np.full(len(dims), -1), np.empty(len(dims), np.int64)
+    strides = np.empty((len(dims), 3), np.int64)  # by index: in a step's result and operands
     latest = np.full(len(dims), -1)  # by index: its latest position in pool
     # By position in pool: its tensor, and the previous position with the same index.
     holders = np.empty((len(pool), 2), np.int64)
     depth, partners = np.zeros(2 * leaves, np.int64), np.empty(PARTNERS, np.int64)
+    volumes = np.empty(2 * leaves)  # by tensor: the product of its distinct indices' sizes
     priced = np.full(2 * leaves, -1)  # by tensor: the last one that it was tried with
     heap = [(0.0, 0.0, 0.0, 0, 0, 0)][:0]
     steps, sizes = np.empty((leaves - 1, 4), np.int32), np.empty(leaves - 1, np.int32)
-    loops = [(0, 0, 0, 0)][:0]
-    offered = oldest = 0
+    loops = np.empty((len(pool), 4), np.int32)
+    offered = oldest = looped = 0
     for step in range(leaves - 1):
         made = leaves + step
         for new in range(offered, made):
-            own = pool[ends[new] : ends[new + 1]]
+            volumes[new] = kept = 1.0
+            for row in range(ends[new], ends[new + 1]):
+                index = pool[row]
+                marks[index] = new
+                volumes[new] *= dims[index]
+                kept *= dims[index] if needs[index] > 1 else 1
             for row in range(ends[new], ends[new + 1]):
                 holders[row, 0], holders[row, 1], latest[pool[row]] = new, latest[pool[row]], row
                 for partner in range(_find_partners(partners, holders, row, depth)):
@@ -75,9 +72,9 @@ def plan_steps(
                     if priced[other] == new:
                         continue
                     priced[other] = new
-                    theirs = pool[ends[other] : ends[other + 1]]
-                    size, cost, larger = _price(own, theirs, needs, dims)
-                    growth = size if size > larger else 0.0
+                    more, added, summed = _price(pool, ends, other, new, marks, needs, dims)
+                    cost, size = volumes[new] * more, kept * added / summed
+                    growth = size if size > max(volumes[new], volumes[other]) else 0.0
                     heappush(heap, (growth, cost, size, max(depth[new], depth[other]), other, new))
         offered = made
 
@@ -90,71 +87,75 @@ def plan_steps(
             if depth[oldest] != USED:
                 a, b = b, oldest
             oldest += 1
-        x: Ints = pool[ends[a] : ends[a + 1]]
-        y: Ints = pool[ends[b] : ends[b + 1]]
-        if _size(x, dims) > _size(y, dims):
-            a, b, x, y = b, a, y, x
+        if volumes[a] > volumes[b]:
+            a, b = b, a
 
-        # The innermost loops follow the larger operand through memory, and so does the result.
-        width = 0
-        for index in x:
-            if _has(y, index):
-                needs[index] -= 1
-            else:
-                loop[width], width = index, width + 1
-        nest = loop[: _add_distinct(y, loop, width, width)]
-        if ends[made] + len(nest) > len(pool):
+        width = _merge(nest, pool, ends, a, b, marks, needs)
+        if max(ends[made], looped) + width > len(pool):
             pool, holders = np.concatenate((pool, pool)), np.concatenate((holders, holders))
+            loops = np.concatenate((loops, loops))
         ends[made + 1] = ends[made]
-        for index in nest:
+        for place in range(width):
+            index = nest[place]
+            strides[index, 0] = strides[index, 1] = strides[index, 2] = 0
             if needs[index] > 1:
                 pool[ends[made + 1]] = index
                 ends[made + 1] += 1
-        result = output if step == leaves - 2 else pool[ends[made] : ends[made + 1]]
-        if a < leaves:  # a node may have an index twice, and ones have no strides
-            x = indices[bounds[a] : bounds[a + 1]] if a < stored else x[:0]
-        if b < leaves:
-            y = indices[bounds[b] : bounds[b + 1]] if b < stored else y[:0]
+        if step == leaves - 2:
+            size = _add_strides(strides, 0, indices, bounds[stored], len(indices), dims)
+        else:
+            size = _add_strides(strides, 0, pool, ends[made], ends[made + 1], dims)
+        for column, operand in (1, a), (2, b):  # ones have no strides
+            if operand < stored:
+                _add_strides(strides, column, indices, bounds[operand], bounds[operand + 1], dims)
+            elif operand >= leaves:
+                _add_strides(strides, column, pool, ends[operand], ends[operand + 1], dims)
         depth[made] = max(depth[a], depth[b]) + 1
         depth[a] = depth[b] = USED
         steps[step, 0], steps[step, 1], steps[step, 2] = a, b, depth[made]
-        steps[step, 3] = _add_loops(loops, nest, result, x, y, dims)
-        size = _size(result, dims)
+        steps[step, 3] = _add_loops(loops, looped, nest, width, strides, dims)
+        looped += steps[step, 3]
         sizes[step], memory, largest = min(size, LARGEST), memory + size, max(largest, size)
-        multiplications += _size(nest, dims)
+        multiplications += _size(nest, 0, width, dims)
 
-    table, shape = np.empty((len(loops), 4), np.int32), np.empty(len(bounds) - stored - 1, np.int32)
-    for row in range(len(loops)):
-        table[row, 0], table[row, 1], table[row, 2], table[row, 3] = loops[row]
-    for wire in range(len(shape)):
-        shape[wire] = min(
-            _size(indices[bounds[stored + wire] : bounds[stored + wire + 1]], dims), LARGEST
-        )
-    return steps, table, sizes, shape, (multiplications, memory, largest)
+    shape = np.empty(len(bounds) - stored - 1, np.int32)
+    for row in range(stored, len(bounds) - 1):
+        shape[row - stored] = min(_size(indices, bounds[row], bounds[row + 1], dims), LARGEST)
+    return steps, loops[:looped], sizes, shape, (multiplications, memory, largest)
 
 
 @subroutine(forceinline=True)
-def _has(indices: Ints, index: int) -> bool:
-    found = False
-    for other in indices:
-        found |= other == index
-    return found
+def _add_leaves(
+    pool: Ints, ends: Ints, needs: Ints, bounds: Ints, indices: Ints, stored: int
+) -> int:
+    """Fill in the leaves and what they and the output need, and count them."""
+    marks = np.full(len(needs), -1)
+    for node in range(stored):
+        ends[node + 1] = ends[node]
+        for place in range(bounds[node], bounds[node + 1]):
+            index = indices[place]
+            if marks[index] != node:
+                marks[index], pool[ends[node + 1]] = node, index
+                needs[index] += 1
+                ends[node + 1] += 1
+    leaves = stored
+    for index in range(len(needs)):
+        if not needs[index]:
+            pool[ends[leaves]], ends[leaves + 1], needs[index] = index, ends[leaves] + 1, 1
+            leaves += 1
+    while leaves < 2:
+        ends[leaves + 1], leaves = ends[leaves], leaves + 1
+    for index in indices[bounds[stored] :]:
+        needs[index] += marks[index] != stored
+        marks[index] = stored
+    return leaves
 
 
 @subroutine(forceinline=True)
-def _add_distinct(indices: Ints, to: Ints, start: int, stop: int) -> int:
-    """Extend ``to[start:stop]`` with the indices that it lacks, and return its new stop."""
-    for index in indices:
-        if not _has(to[start:stop], index):
-            to[stop], stop = index, stop + 1
-    return stop
-
-
-@subroutine(forceinline=True)
-def _size(indices: Ints, dims: Ints) -> float:
+def _size(indices: Ints, start: int, stop: int, dims: Ints) -> float:
     size = 1.0
-    for index in indices:
-        size *= dims[index]
+    for place in range(start, stop):
+        size *= dims[indices[place]]
     return size
 
 
@@ -172,39 +173,61 @@ def _find_partners(partners: Ints, holders: Ints, row: int, depth: Ints) -> int:
 
 
 @subroutine(forceinline=True)
-def _price(a: Ints, b: Ints, needs: Ints, dims: Ints) -> tuple[float, float, float]:
-    """The size of the product of two tensors, its multiplications, and the larger one's size."""
-    size = cost = 1.0
-    for index in a:
-        cost *= dims[index]
-        size *= dims[index] if needs[index] > 1 + _has(b, index) else 1
-    for index in b:
-        if not _has(a, index):
-            cost *= dims[index]
-            size *= dims[index] if needs[index] > 1 else 1
-    return size, cost, max(_size(a, dims), _size(b, dims))
+def _price(
+    pool: Ints, ends: Ints, other: int, new: int, marks: Ints, needs: Ints, dims: Ints
+) -> tuple[float, float, float]:
+    """The sizes of three sets of ``other``'s indices: those that ``new`` lacks, those of them that
+    the product keeps, and the shared ones that it sums. Those of ``new`` bear its mark."""
+    more = added = summed = 1.0
+    for row in range(ends[other], ends[other + 1]):
+        index = pool[row]
+        shared = marks[index] == new
+        more *= 1 if shared else dims[index]
+        added *= dims[index] if not shared and needs[index] > 1 else 1
+        summed *= dims[index] if shared and needs[index] == 2 else 1
+    return more, added, summed
 
 
 @subroutine(forceinline=True)
-def _stride(index: int, layout: Ints, dims: Ints) -> int:
-    """How far an index moves through a tensor: along its diagonal, if it occurs twice."""
-    stride = 0
-    for other in layout:
-        stride = stride * dims[other] + (other == index)
-    return stride
+def _merge(nest: Ints, pool: Ints, ends: Ints, a: int, b: int, marks: Ints, needs: Ints) -> int:
+    """Put the indices of two tensors in ``nest``, and count them. The innermost loops follow
+    the larger tensor, ``b``, through memory, and so does the result."""
+    for row in range(ends[b], ends[b + 1]):
+        marks[pool[row]] = b
+    width = 0
+    for row in range(ends[a], ends[a + 1]):
+        if marks[pool[row]] == b:
+            needs[pool[row]] -= 1
+        else:
+            nest[width], width = pool[row], width + 1
+    for row in range(ends[b], ends[b + 1]):
+        nest[width], width = pool[row], width + 1
+    return width
 
 
 @subroutine(forceinline=True)
-def _add_loops(
-    loops: list[tuple[int, int, int, int]], nest: Ints, out: Ints, a: Ints, b: Ints, dims: Ints
-) -> int:
-    """Append a step's loops, fusing neighbours that run as one; return how many there are."""
-    first = len(loops)
-    for index in nest:
-        n = dims[index]
-        k, i, j = _stride(index, out, dims), _stride(index, a, dims), _stride(index, b, dims)
-        if len(loops) > first and loops[-1][1:] == (n * k, n * i, n * j):
-            loops[-1] = loops[-1][0] * n, k, i, j
-        elif n > 1:
-            loops.append((n, k, i, j))
-    return len(loops) - first
+def _add_strides(
+    strides: Ints, column: int, axes: Ints, start: int, stop: int, dims: Ints
+) -> float:
+    """Note how far each index moves through a tensor with these axes: along its diagonal, if it
+    occurs twice. Returns the tensor's size."""
+    size, stride = 1.0, 1
+    for place in range(stop - 1, start - 1, -1):
+        strides[axes[place], column] += stride
+        size, stride = size * dims[axes[place]], stride * dims[axes[place]]
+    return size
+
+
+@subroutine(forceinline=True)
+def _add_loops(loops: Ints, first: int, nest: Ints, width: int, strides: Ints, dims: Ints) -> int:
+    """Write a step's loops from row ``first`` on, fusing neighbours that run as one; count them."""
+    row, outer = first, (0, 0, 0)
+    for place in range(width):
+        index = nest[place]
+        n, k, i, j = dims[index], strides[index, 0], strides[index, 1], strides[index, 2]
+        if outer == (n * k, n * i, n * j) and row > first:
+            row, n = row - 1, n * loops[row - 1, 0]
+        if n > 1:
+            loops[row, 0], loops[row, 1], loops[row, 2], loops[row, 3] = n, k, i, j
+            row, outer = row + 1, (k, i, j)
+    return row - first
