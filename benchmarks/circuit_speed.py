@@ -57,7 +57,7 @@ def passes(data: Path) -> None:
     for qubits, layers, ansatz in SETTINGS:
         Q = CircuitFunctor({"n": qubits, "s": qubits}, ansatz=ansatz, layers=layers).extend(parses)
         step = training_step(Q)
-        step(parses[:1])  # loads the compiled code
+        step(parses[:1] * 512)  # loads the compiled code
         first = throughput(step, parses)
         warm = throughput(step, parses, passes=7 // (qubits * layers))
         name = f"{ansatz}, {qubits} qubits a type, {layers} layers"

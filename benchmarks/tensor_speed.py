@@ -41,7 +41,7 @@ def passes(data: Path) -> None:
     peers = {"lambeq": lambeq_rate(sample), "opt_einsum": opt_einsum_rate(parses)}
     for name, rate in peers.items():
         report(f"{name}, warm", f"{rate:,.0f}")
-    backward(TensorFunctor(OB).extend(parses[0]), parses[:1])  # loads the compiled code
+    backward(TensorFunctor(OB).extend(parses[0]), parses[:1] * 512)  # loads the compiled code
     for name, form in ("default", "cp"), ("every word dense", "dense"):
         F = TensorFunctor(OB, form=form).extend(parses)
         first = throughput(lambda batch, F=F: backward(F, batch), parses)

@@ -13,6 +13,7 @@ from functorial.core.diagrams import Value
 from functorial.core.plan import Ints
 from functorial.core.scratch import Memo, Numbering
 from functorial.errors import FunctorialError
+from functorial.quantum import compiled
 from functorial.quantum.angles import AngleSource, GivenAngles
 from functorial.quantum.ansatze import COPIES, ghz, ising
 from functorial.quantum.given import given_circuit
@@ -163,37 +164,44 @@ class Circuits(Arrows):
         firsts = np.flatnonzero(node == 0)
         numbers, group_of = ragged.distinct(circuit_of[firsts])
         circuits = [self._circuits[number] for number in numbers.tolist()]
-        order, counts = np.argsort(group_of, kind="stable"), np.bincount(group_of)
-        parameters = np.array([circuit.parameters for circuit in circuits])
-        angles = self.source(addresses[firsts[order], 2:], parameters.repeat(counts))
-        prepare = _simulated if isinstance(angles, Tensor) else _symbolic
-        parts = prepare(circuits, counts.tolist(), angles)
+        # NumPy sorts narrow numbers in linear time.
+        order = group_of.astype(np.min_scalar_type(len(numbers))).argsort(kind="stable")
+        counts = np.bincount(group_of)
+        sizes = np.array([(circuit.parameters, circuit.entries) for circuit in circuits])
+        parameters, entries = sizes.repeat(counts, axis=0).T
+        angles = self.source(addresses[firsts[order], 2:], parameters)
 
         box_starts = np.empty(len(firsts), np.int64)
-        box_starts[order] = ragged.starts(np.repeat([part.shape[1] for part in parts], counts))
+        box_starts[order] = ragged.starts(entries)
         starts = box_starts[np.cumsum(node == 0) - 1]
         for number, circuit in zip(numbers, circuits, strict=True):
             if not circuit.dense:
                 starts[circuit_of == number] += circuit.node_starts[node[circuit_of == number]]
-        return join([part.flatten() for part in parts]), starts
+        if isinstance(angles, Tensor):
+            return _simulated(circuits, counts.tolist(), angles), starts
+        return _symbolic(circuits, counts.tolist(), angles), starts
 
 
-def _simulated(circuits: list[WordCircuit], counts: list[int], angles: Value) -> Sequence[Value]:
-    """For each circuit, the [count, entries] tensors of its boxes."""
+def _simulated(circuits: list[WordCircuit], counts: list[int], angles: Tensor) -> Tensor:
+    """The tensors of so many boxes of each circuit, end to end."""
+    forms = [circuit.form for circuit in circuits]
+    if compiled.suits(angles, forms, counts):
+        return compiled.Simulate.apply(angles, forms, counts)
     shapes = [(count, own.parameters) for own, count in zip(circuits, counts, strict=True)]
-    parts = torch.as_tensor(angles).split([rows * columns for rows, columns in shapes])
-    return simulate([circuit.form for circuit in circuits], list(map(Tensor.view, parts, shapes)))
+    parts = angles.split([rows * columns for rows, columns in shapes])
+    tensors = simulate(forms, list(map(Tensor.view, parts, shapes)))
+    return torch.cat([own.flatten() for own in tensors])
 
 
-def _symbolic(circuits: list[WordCircuit], counts: list[int], angles: Value) -> Sequence[Value]:
+def _symbolic(circuits: list[WordCircuit], counts: list[int], angles: Value) -> Value:
     """The same for sympy's angles."""
     parts, first = [], 0
     for circuit, count in zip(circuits, counts, strict=True):
         own = np.asarray(angles[first : first + count * circuit.parameters])
         rows = own.reshape(count, circuit.parameters)
-        parts.append(np.array([circuit.gate_network.symbolic(row, circuit.dense) for row in rows]))
+        parts += [circuit.gate_network.symbolic(row, circuit.dense) for row in rows]
         first += own.size
-    return parts
+    return join(parts)
 
 
 class MixedCircuits(Circuits):

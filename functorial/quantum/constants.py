@@ -10,7 +10,7 @@ class Constants:
     """Real, complex or whole arrays, each converted once for a precision and device."""
 
     def __init__(self, *arrays: NDArray[np.generic]) -> None:
-        self._arrays = arrays
+        self.arrays = arrays
         self._copies: dict[tuple[torch.dtype, torch.device], list[Tensor]] = {}
 
     def like(self, real: Tensor) -> list[Tensor]:
@@ -20,6 +20,6 @@ class Constants:
             with torch.inference_mode(False):
                 self._copies[key] = [
                     torch.tensor(array, dtype=dtypes[array.dtype.kind], device=real.device)
-                    for array in self._arrays
+                    for array in self.arrays
                 ]
         return self._copies[key]

@@ -59,6 +59,9 @@ class Stages:
             matrices[:2] = np.ones((size, 1), complex), matrices[1] * matrices[0].T
         self._plain_start = not inputs
         self.constants = Constants(np.hstack(slopes), *(m.T.copy() for m in matrices))
+        self.size, self.columns = size, 2**outputs
+        self.multiplications = len(runs) * size * (parameters + 2**inputs * size)
+        """For one word."""
 
     def tensors(self, phases: Tensor, state: Tensor, *matrices: Tensor) -> Tensor:
         if not matrices:

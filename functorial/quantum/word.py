@@ -68,6 +68,12 @@ class WordCircuit:
         network = self.form.network
         return ragged.starts(np.array([network.size(i) for i in range(len(network.nodes))]))
 
+    @cached_property
+    def entries(self) -> int:
+        """The size of all those tensors."""
+        network = self.form.network
+        return sum(map(network.size, range(len(network.nodes))))
+
     def _arguments(self) -> tuple[list[Gate], int, int, int, int]:
         qubits, inputs, outputs, discarded, _ = self.shape
         return self._gates, self.parameters, qubits, inputs, outputs + discarded

@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from lambeq.backend import grammar
 
 from functorial import CircuitFunctor, FunctorialError, Grammar, Parse
-from functorial.quantum import word
+from functorial.quantum import compiled, word
 from functorial.syntax import as_parse
 from functorial.syntax.rewrites import rewrite
 
@@ -270,3 +270,17 @@ def test_threads_trace_their_own_gates():
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(gates, [1, 2, 3, 4])) == [5, 10, 15, 20]
+
+
+@pytest.mark.parametrize("ansatz", ["iqp", "ising", "sim14"])
+@pytest.mark.parametrize(("layers", "ancillas"), [(0, 0), (2, 1)])
+def test_the_compiled_circuits_are_those_of_torch(ansatz, layers, ancillas, monkeypatch):
+    parses = [p, Parse(["naps"], ["n.r s"]).coerced(), Parse.merged([p, p])]
+    Q = CircuitFunctor({"n": 1, "s": 1}, ansatz=ansatz, layers=layers, ancillas=ancillas)
+    weights, results = list(Q.extend(parses).double().parameters()), []
+    for work in np.inf, 0:
+        monkeypatch.setattr(compiled, "TORCH_WINS", work)
+        values = Q(parses)
+        loss = (values * torch.tensor([1 + 2j, 3 - 1j])).real.sum()
+        results.append([values, *torch.autograd.grad(loss, weights)])
+    torch.testing.assert_close(*results)
