@@ -24,10 +24,14 @@ class Vectors:
         return self._rows.take(pieces, axis=0) * self._scales.take(pieces, axis=0)
 
     def of_words(self, words: Sequence[str]) -> NDArray[np.float32]:
-        vectors = np.empty((len(words), self._rows.shape[1]), np.float32)
-        for vector, word in zip(vectors, words, strict=True):
-            vector[:] = self.of_pieces(self.pieces.for_meaning(word)).mean(axis=0)
-        return vectors
+        """The mean over each word's pieces."""
+        pieces = list(map(self.pieces.for_meaning, words))
+        counts = np.fromiter(map(len, pieces), np.int64)
+        sums = np.zeros((len(words), self._rows.shape[1]), np.float32)
+        for place in range(counts.max(initial=0)):
+            longer = np.flatnonzero(counts > place)
+            sums[longer] += self.of_pieces([pieces[word][place] for word in longer.tolist()])
+        return sums / counts[:, None].astype(np.float32)
 
 
 @lru_cache(maxsize=4)
