@@ -17,7 +17,7 @@ from functorial.core.embedding import Embedding
 from functorial.core.execution import choose_executor, execute
 from functorial.core.filler import LEAST_LENGTH, ContextFiller
 from functorial.core.functor import Functor, as_batch
-from functorial.core.holes import Filler
+from functorial.core.holes import Filler, by_type
 from functorial.core.interpreter import NUMBERS, Semiring, interpret
 from functorial.core.meanings import Meanings, TensorMeanings
 from functorial.core.memory import MAX_TENSOR, shortfall, widest_float
@@ -173,9 +173,7 @@ class NetworkFunctor(Functor):
                 for position, box in enumerate(parse.boxes)
                 if box.kind == "word"
             ]
-        groups: dict[Type, list[int]] = {}
-        for hole, (row, position) in enumerate(holes):
-            groups.setdefault(parses[row].boxes[position].cod, []).append(hole)
+        groups = by_type(parses, holes)
         if not groups:
             return {}
         rows, positions = np.array(holes)[np.concatenate(list(groups.values()))].T
@@ -201,7 +199,7 @@ class NetworkFunctor(Functor):
         sizes = np.add.reduceat(program.sizes[program.results], ragged.starts(np.array(counts)))
         parts = values.split(sizes.tolist()), self._log(exponents).split(counts)
         return {
-            type: (np.array(group), Scaled(part.view(len(group), -1), log_scale))
+            type: (group, Scaled(part.view(len(group), -1), log_scale))
             for (type, group), part, log_scale in zip(groups.items(), *parts, strict=True)
         }
 
@@ -319,10 +317,10 @@ def _check_alike(parses: Sequence[Parse]) -> None:
 
 def _unscale(values: Tensor, exponents: Ints, parses: Sequence[Parse]) -> Tensor:
     peaks = values.detach().abs().reshape(len(values), -1).amax(dim=1)
-    limits = torch.finfo(peaks.dtype)
-    nonzero = (peaks.isfinite() & (peaks > 0)).cpu().numpy()
-    sizes = exponents + peaks.log2().cpu().double().numpy()
-    out_of_range = np.flatnonzero(nonzero & ~(np.abs(sizes) < math.log2(limits.max) - 2))
+    limits, moduli = torch.finfo(peaks.dtype), np.array(peaks.tolist())
+    nonzero = np.isfinite(moduli) & (moduli > 0)
+    sizes = exponents + np.log2(np.where(nonzero, moduli, 1))
+    out_of_range = np.flatnonzero(nonzero & (np.abs(sizes) >= math.log2(limits.max) - 2))
     if out_of_range.size:
         row = out_of_range[0]
         raise FunctorialError(

@@ -60,6 +60,11 @@ def holes_by_type(parses: Sequence[Parse], holes: Holes, candidates: Choices) ->
     """Which of the holes take their candidates from each type."""
     if ANY_TYPE in candidates:
         return {ANY_TYPE: np.arange(len(holes))}
+    return by_type(parses, holes)
+
+
+def by_type(parses: Sequence[Parse], holes: Holes) -> dict[Type, Ints]:
+    """Which of the holes are in boxes of each type."""
     groups: dict[Type, list[int]] = {}
     for hole, (row, position) in enumerate(holes):
         groups.setdefault(parses[row].boxes[position].cod, []).append(hole)

@@ -2,7 +2,8 @@
 
 import math
 import mmap
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -55,19 +56,26 @@ class Table(nn.Module):
 
     def forward(self, rows: Ints) -> Tensor:
         """These rows, and zeros for the `MISSING` ones."""
-        result, first = self._like.new_zeros(()).expand(len(rows), self.width), 0
-        for block in self.parameters(recurse=False):
-            places = np.flatnonzero((first <= rows) & (rows < first + len(block)))
-            if len(places):
-                found = self._select(block, self._index(rows[places] - first))
-                if self.noise and not self.quiet:
-                    size, choice = self.noise
-                    found = found.add(gaussian(rows[places], found, choice), alpha=size)
-                if len(places) == len(rows):
-                    return found
-                result = result.index_copy(0, self._index(places), found)
+        parts, first = [], 0
+        for block in cast(Iterable[Tensor], self._parameters.values()):
+            inside = (first <= rows) & (rows < first + len(block))
+            if len(rows) and inside.all():
+                return self._read(block, rows, first)
+            if inside.any():
+                parts.append((inside.nonzero()[0], self._read(block, rows[inside], first)))
             first += len(block)
-        return result.contiguous()
+        result = self._like.new_zeros(len(rows), self.width)
+        for places, found in parts:
+            result.index_copy_(0, self._index(places), found)
+        return result
+
+    def _read(self, block: Tensor, rows: Ints, first: int) -> Tensor:
+        """These rows, from the block that starts at the row ``first``."""
+        found = self._select(block, self._index(rows - first))
+        if not self.noise or self.quiet:
+            return found
+        size, choice = self.noise
+        return found.add(gaussian(rows, found, choice), alpha=size)
 
     def spans(self, firsts: Ints, counts: Ints) -> Tensor:
         """``counts`` rows from each of ``firsts``, end to end; zeros for a missing first."""

@@ -149,7 +149,9 @@ class _Row(NamedTuple):
 
 @by_parse
 def _row(process: Parse) -> _Row:
-    nodes, word_legs, entering, leaving = [], [], [], []
+    nodes, word_legs = [], []
+    entering: list[int] = []
+    leaving: list[int] = []
     for box, first in zip(process.boxes, process.first_legs, strict=False):
         legs, inputs = range(first, first + len(box.legs)), len(box.dom.atoms)
         if box.kind == "word":

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Hashable, Mapping, Sequence
-from math import isqrt, prod
 from typing import Literal, cast
 
 import numpy as np
@@ -14,12 +13,14 @@ from torch import Tensor, nn
 from functorial.core import NetworkFunctor
 from functorial.core.contraction import Scaled
 from functorial.core.diagrams import Diagram, Diagrams, Value
+from functorial.core.doubling import as_matrices
 from functorial.core.edits import Edits
 from functorial.core.functor import as_batch, basic_types
 from functorial.core.given import ByHand
 from functorial.core.hints import FITTING
 from functorial.core.holes import Filler
 from functorial.core.meanings import Meanings
+from functorial.core.plan import Ints
 from functorial.core.scratch import ByParse
 from functorial.core.settings import refuse_unused
 from functorial.core.vectors import Source, as_setting
@@ -134,24 +135,29 @@ class CircuitFunctor(QuantumFunctor, NetworkFunctor):
         parses, single = as_batch(diagrams)
         values = super().forward(parses)
         if self.ar.mixed and parses:
-            values = _as_matrices(torch.as_tensor(values), parses[0])
+            values = as_matrices(torch.as_tensor(values), parses[0])
         return values[0] if single else values
 
     def scaled(self, diagrams: Diagrams) -> Scaled:
         parses, single = as_batch(diagrams)
         values, log_scale = super().scaled(parses)
         if self.ar.mixed and parses:
-            values = _as_matrices(values, parses[0])
+            values = as_matrices(values, parses[0])
         return Scaled(values[0], log_scale[0]) if single else Scaled(values, log_scale)
 
     def squares(self, parses: Sequence[Parse]) -> Scaled:
         """The exact weights of the Born rule, not normalised, with an axis for each open wire."""
+        weights, exponents = self._squares(parses)
+        return Scaled(weights, self._log(exponents))
+
+    def _squares(self, parses: Sequence[Parse]) -> tuple[Tensor, Ints]:
+        """The same, with the power of two to multiply each by."""
         amplitudes, exponents = self._evaluate(list(parses))
-        values, log_scale = torch.as_tensor(amplitudes), self._log(exponents)
+        values = torch.as_tensor(amplitudes)
         if not self.ar.mixed:
-            return Scaled((values * values.conj()).real, 2 * log_scale)
-        weights = _as_matrices(values, parses[0]).diagonal(dim1=1, dim2=2).real.clamp(min=0)
-        return Scaled(weights.view(len(parses), *self._outcomes(parses[0])), log_scale)
+            return (values * values.conj()).real, 2 * exponents
+        weights = as_matrices(values, parses[0]).diagonal(dim1=1, dim2=2).real.clamp(min=0)
+        return weights.view(len(parses), *self._outcomes(parses[0])), exponents
 
     def _outcomes(self, parse: Parse) -> list[int]:
         return [2 ** self.ar.design.qubits[leg.name] for leg in parse.dom.atoms + parse.cod.atoms]
@@ -165,7 +171,7 @@ class CircuitFunctor(QuantumFunctor, NetworkFunctor):
         if not parses:
             return self._like.new_zeros(0)
         if self.is_exact:
-            weights = self.squares(parses).values
+            weights, _ = self._squares(parses)
         else:
             weights = self._like.new_tensor(self._frequencies(parses))
             self._check_survivors(weights, parses, lenient=False)
@@ -298,15 +304,3 @@ def _trainable(design: Design, vectors: Source | None) -> AngleSource:
     if design.ansatz is ising:
         return MappedAngles(IsingStart(tilts, design.layers), tilts, vectors)
     return MappedAngles(FittedStart(tilts), tilts, vectors)
-
-
-def _as_matrices(values: Tensor, parse: Parse) -> Tensor:
-    """Values whose every wire has kets and bras, as [rows, all kets, all bras]."""
-    sizes = [isqrt(size) for size in values.shape[1:]]
-    halves = values.reshape(len(values), *np.repeat(sizes, 2).tolist())
-    kets, bras = [], []
-    for i, wire in enumerate(parse.dom.atoms + parse.cod.atoms):
-        mirrored = wire.z % 2  # an adjoint has its bras first
-        kets.append(1 + 2 * i + mirrored)
-        bras.append(2 + 2 * i - mirrored)
-    return halves.permute(0, *kets, *bras).reshape(len(values), prod(sizes), -1)

@@ -1,13 +1,14 @@
 """Density matrices and completely positive maps, in which meanings are ordered by entailment."""
 
 from collections.abc import Mapping
-from math import isqrt, prod
+from math import prod
 
 import torch
 from torch import Tensor
 
 from functorial.core import Network, NetworkFunctor
 from functorial.core.diagrams import BasicType, Diagram, Diagrams, Value
+from functorial.core.doubling import as_matrices
 from functorial.core.functor import as_batch, basic_types
 from functorial.core.given import ByHand, Entries, Shape
 from functorial.errors import FunctorialError, check_count
@@ -73,12 +74,7 @@ class DensityFunctor(NetworkFunctor):
         values = torch.as_tensor(super().forward(parses))
         if not parses:
             return values
-        sizes = list(map(isqrt, values.shape[1:]))
-        wires = parses[0].dom.atoms + parses[0].cod.atoms
-        kets = [1 + 2 * i + wire.z % 2 for i, wire in enumerate(wires)]  # an adjoint is mirrored
-        bras = [2 + 2 * i - wire.z % 2 for i, wire in enumerate(wires)]
-        split = values.reshape(len(parses), *(size for size in sizes for _ in range(2)))
-        matrices = split.permute(0, *kets, *bras).reshape(len(parses), prod(sizes), -1)
+        matrices = as_matrices(values, parses[0])
         return matrices[0] if single else matrices
 
     @torch.no_grad()

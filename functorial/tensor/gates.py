@@ -16,6 +16,7 @@ from torch import Tensor, nn
 
 from functorial.core import ragged
 from functorial.core.plan import Ints
+from functorial.core.scratch import Numbering
 from functorial.core.table import Table
 
 MAX_GATED = 4096  # entries in a tensor
@@ -60,6 +61,25 @@ def patterns(shape: Shape) -> _Patterns:
     )
 
 
+class Catalogue(Numbering[Shape]):
+    """Some shapes, with their patterns end to end."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._spans, self._patterns = np.zeros((0, 4), np.int64), patterns(())
+
+    def laid_out(self) -> tuple[Ints, _Patterns]:
+        """For each shape, its first entry, their number, its first gate and their number; and
+        the patterns that those are counted in."""
+        if len(self._spans) < len(self):
+            each = list(map(patterns, self.things))
+            sizes, counts = np.array([(len(own.positions), len(own.shares)) for own in each]).T
+            firsts = ragged.starts(sizes), ragged.starts(counts)
+            self._spans = np.column_stack([firsts[0], sizes, firsts[1], counts])
+            self._patterns = _Patterns(*map(np.concatenate, zip(*each, strict=True)))
+        return self._spans, self._patterns
+
+
 class Gates(nn.Module):
     """The gates of many tensors. One that opens n wires starts at the weight ``leak`` to the n."""
 
@@ -75,18 +95,24 @@ class Gates(nn.Module):
         first = self.table.append(torch.zeros(counts.sum() if self.leak else 0, 1))
         return (first + ragged.starts(counts)).tolist()
 
-    def forward(self, flat: Tensor, starts: Ints, shapes: list[Shape], firsts: Ints) -> Tensor:
-        """Add their gates, from the rows ``firsts``, to the tensors at ``starts`` in ``flat``."""
+    def forward(
+        self, flat: Tensor, starts: Ints, firsts: Ints, shapes: Ints, catalogue: Catalogue
+    ) -> Tensor:
+        """Add their gates, from the rows ``firsts``, to the tensors at ``starts`` in ``flat``.
+
+        ``shapes`` are their numbers in the catalogue.
+        """
         if not self.leak:
             return flat
-        each = [patterns(shape) for shape in shapes]
-        positions, gates, disagreeing, shares = map(np.concatenate, zip(*each, strict=True))
-        entries, counts = np.array([(len(own.positions), len(own.shares)) for own in each]).T
-        start = flat.new_tensor(self.leak**disagreeing / WIDEST_OPENING).logit()
-        opening = (start + self.table.spans(firsts, counts)[:, 0]).sigmoid()
-        weights = flat.new_tensor(WIDEST_OPENING * shares) * opening
-        places, sources = (
-            torch.as_tensor(own + offsets.repeat(entries), device=flat.device)
-            for own, offsets in [(positions, starts), (gates, ragged.starts(counts))]
+        spans, known = catalogue.laid_out()
+        first_entries, sizes, first_gates, counts = spans[shapes].T
+        entries, gates = ragged.ranges(first_entries, sizes), ragged.ranges(first_gates, counts)
+        opened = self.leak ** known.disagreeing[gates] / WIDEST_OPENING
+        start, widest = flat.new_tensor(
+            np.array([np.log(opened / (1 - opened)), WIDEST_OPENING * known.shares[gates]])
         )
-        return flat.index_add(0, places, weights.index_select(0, sources))
+        weights = widest * (start + self.table.spans(firsts, counts).flatten()).sigmoid()
+        places = known.positions[entries] + starts.repeat(sizes)
+        sources = known.gates[entries] + ragged.starts(counts).repeat(sizes)
+        into, picked = (torch.as_tensor(i, device=flat.device) for i in (places, sources))
+        return flat.index_add(0, into, weights.index_select(0, picked))

@@ -33,7 +33,7 @@ from functorial.core.vectors import Source
 from functorial.errors import FunctorialError
 from functorial.syntax import Box
 from functorial.tensor.forms import FORMS, copy_positions
-from functorial.tensor.gates import Gates, Shape
+from functorial.tensor.gates import Catalogue, Gates, Shape
 
 CHUNK = 8  # tensors of all sizes share a table by taking whole rows of this width
 HUGE = 2**59  # stands for any larger size, which is refused before it is used
@@ -147,14 +147,9 @@ class EncodingMatrices(Arrows):
     def tensors(self, addresses: Ints) -> tuple[Tensor, Ints]:
         numbers, own, words = addresses.T
         distinct, places = ragged.distinct(numbers)
-        counts, firsts, gates, diagonals = self._nodes.describe(distinct, self.words.width)
-        shapes, rows = (
-            [self._nodes[number].gated_shape for number in distinct],
-            ragged.starts(counts),
-        )
-        shared = self.gates(
-            self.shared.spans(firsts, counts).flatten(), CHUNK * rows, shapes, gates
-        )
+        counts, firsts, gates, shapes, diagonals = self._nodes.describe(distinct, self.words.width)
+        rows, shared = ragged.starts(counts), self.shared.spans(firsts, counts).flatten()
+        shared = self.gates(shared, CHUNK * rows, gates, shapes, self._nodes.shapes)
 
         counts, diagonals, untrained = counts[places], diagonals[places], firsts[places] == MISSING
         copies = self._index(ragged.ranges(rows[places], counts))
@@ -174,21 +169,22 @@ class _Nodes(Numbering[_Node]):
 
     def __init__(self) -> None:
         super().__init__()
+        self.shapes = Catalogue()
         self._table = np.zeros((0, 0), np.int64)
 
-    def describe(self, numbers: Ints, width: int) -> tuple[Ints, Ints, Ints, Ints]:
-        """For each node: its number of rows, its first row, its first gate, and the position of
-        each 1 in its copy tensor, filled up to ``width`` with -1."""
-        if len(self._table) < len(self):
-            new = np.full((len(self) - len(self._table), 3 + width), -1)
-            for line, (shape, row, gate, _) in zip(
-                new, self.things[len(self._table) :], strict=True
-            ):
-                entries = [_rows(prod(shape)), row, gate, *copy_positions(shape)]
+    def describe(self, numbers: Ints, width: int) -> tuple[Ints, Ints, Ints, Ints, Ints]:
+        """For each node: its number of rows, its first row, its first gate, the number of its
+        gated shape, and the position of each 1 in its copy tensor, filled up to ``width`` with -1.
+        """
+        if waiting := self.things[len(self._table) :]:
+            new = np.full((len(waiting), 4 + width), -1)
+            for line, node in zip(new, waiting, strict=True):
+                rows, gated = _rows(prod(node.shape)), self.shapes.number(node.gated_shape)
+                entries = [rows, node.row, node.gate, gated, *copy_positions(node.shape)]
                 line[: len(entries)] = [min(entry, HUGE) for entry in entries]
-            self._table = np.vstack([self._table.reshape(-1, 3 + width), new])
+            self._table = np.vstack([self._table.reshape(-1, 4 + width), new])
         found = self._table[numbers]
-        return found[:, 0], found[:, 1], found[:, 2], found[:, 3:]
+        return found[:, 0], found[:, 1], found[:, 2], found[:, 3], found[:, 4:]
 
 
 def _rows(size: int) -> int:
