@@ -3,7 +3,8 @@
 import dataclasses
 import itertools
 import math
-from functools import cache
+from functools import cache, reduce
+from operator import matmul
 
 import numpy as np
 import pennylane as qml
@@ -22,6 +23,7 @@ from functorial.quantum.channel.boxes import Arity, transfer
 from functorial.quantum.channel.runnable import graph_of, runnable
 from functorial.quantum.channel.schedule import Node, schedule
 from functorial.syntax import Box, Type, as_parse
+from functorial.text import Story
 
 pytestmark = pytest.mark.usefixtures("seeded")
 tiny = Grammar({"cats": "n", "fish": "n", "raw": "n n.l", "eat": "n.r s n.l"})
@@ -158,6 +160,38 @@ def test_entangled_wires_are_aer_s(options):
     chances = Q.probabilities([story.replaced(1, word.name) for word in words])[:, 0, 0]
     assert np.corrcoef(scores, chances)[0, 1] == pytest.approx(1)
     assert Q.report(story).qubits <= 4
+
+
+def relay(wires, pairs):
+    """Entities on which a sentence acts for each pair, and a question about the first two."""
+    follows = Grammar.load("english").parse("Ada follows Bob.")
+    clusters = [[] for _ in range(wires)]
+    for sentence, (one, other) in enumerate(pairs):
+        clusters[one].append(4 * sentence)
+        clusters[other].append(4 * sentence + 2)
+    story = Story.from_parses([follows] * len(pairs), clusters)
+    discards = [Parse.of(Box.spider(Type("e").atoms, ()))] * (wires - 2)
+    return story, story >> reduce(matmul, discards, box("ask", "e e", "w"))
+
+
+def test_the_light_cone_gives_the_partial_trace_of_the_whole_state():
+    Q = scrambled(qubits=1, hardware=Hardware(noise=NOISE))
+    story, asked = relay(4, [(2, 3), (1, 2), (3, 2), (0, 1), (2, 1), (3, 2)])
+    kept = story >> box("ask", "e e", "w") @ box("ask", "e e", "w")
+    expected = np.einsum("ikjk->ij", Q(kept).numpy().reshape(2, 2, 2, 2))
+    np.testing.assert_allclose(Q(asked), expected, atol=1e-12)
+    np.testing.assert_allclose(Q([asked, p, asked])[1:], torch.stack([Q(p), Q(asked)]), atol=1e-12)
+
+
+def test_a_wide_story_is_read_where_its_light_cone_is_narrow():
+    Q = scrambled(qubits=1)
+    crowd = np.random.default_rng(0).permuted(np.tile(np.arange(2, 40), (300, 1)), axis=1)[:, :2]
+    _, alone = relay(3, [(1, 2), (0, 1)])
+    _, first = relay(40, [(1, 2), (0, 1), *crowd])
+    _, last = relay(40, [*crowd, (1, 2), (0, 1)])
+    torch.testing.assert_close(Q(first), Q(alone))
+    with pytest.raises(FunctorialError, match=r"the joint state of a process needs .* GB"):
+        Q(last)
 
 
 def test_a_bag_has_no_order_and_any_text_has_a_state():

@@ -14,6 +14,7 @@ from functorial.core.edits import Edits
 from functorial.core.functor import as_batch, entry
 from functorial.core.given import ByHand
 from functorial.core.holes import Holes
+from functorial.core.scratch import ByParse
 from functorial.core.settings import refuse_unused
 from functorial.core.vectors import Source, as_setting
 from functorial.errors import FunctorialError, check_choice, check_count
@@ -22,6 +23,7 @@ from functorial.quantum.base import EXACT, QuantumFunctor
 from functorial.quantum.channel.angles import AnglesByHand, LearntAngles
 from functorial.quantum.channel.boxes import Arity, Design, template
 from functorial.quantum.channel.export import bell_measurement, fewest_qubits, scheduled
+from functorial.quantum.channel.joint import Cone
 from functorial.quantum.channel.meanings import Samples, States
 from functorial.quantum.channel.runnable import JOIN, graph_of, is_plain, runnable
 from functorial.quantum.channel.simulator import Simulator, by_arity, check_boxes_fit
@@ -104,6 +106,7 @@ class ChannelFunctor(QuantumFunctor):
             hardware=hardware,
         )
         self.source, self.hardware = source, hardware
+        self._cones: ByParse[Cone] = ByParse()
         if isinstance(source, AnglesByHand):
             self.to(source._like)
 
@@ -255,7 +258,7 @@ class ChannelFunctor(QuantumFunctor):
             self.source.words.check_language(parses)
 
     def _simulator(self) -> Simulator:
-        return Simulator(self.design, self.source, self._noise, self._like)
+        return Simulator(self.design, self.source, self._noise, self._like, self._cones)
 
     def _states(self, parses: Sequence[Parse]) -> States:
         self._check_runnable(parses)

@@ -10,12 +10,13 @@ from torch import Tensor
 from functorial.core import ragged
 from functorial.core.edits import Edits
 from functorial.core.holes import Holes
+from functorial.core.scratch import ByParse
 from functorial.errors import FunctorialError
 from functorial.process import Graph
 from functorial.process.edits import above
 from functorial.quantum.channel.angles import AnglesByHand, LearntAngles
 from functorial.quantum.channel.boxes import WORD, Arity, Design, transfer
-from functorial.quantum.channel.joint import Network
+from functorial.quantum.channel.joint import Cone, contracted, light_cone
 from functorial.quantum.channel.runnable import graph_of, sorts_words
 from functorial.quantum.channel.trees import Trees, check_fits, direction
 from functorial.quantum.noise import Noise
@@ -34,17 +35,18 @@ class Simulator:
     angles: LearntAngles | AnglesByHand
     noise: Noise
     like: Tensor
+    cones: ByParse[Cone]
+    """Those of the entangled processes that it has met."""
 
     def coordinates(self, parses: Sequence[Parse]) -> Tensor:
         """[rows, size^wires]: the joint state of each parse's open wires."""
-        graph = graph_of(parses)
-        wires, *others = sorted(set(graph.output_counts.tolist()))
+        wires, *others = sorted({len(parse.cod.atoms) for parse in parses})
         if others:
             raise FunctorialError(f"the diagrams of a batch have {[wires, *others]} open wires")
         numbers = 4 * len(parses) * _size(wires, self.design.qubits)
         check_fits(f"a state of {wires} wires", numbers, self.like)
-        if _entangles(graph):
-            return torch.stack([self._network(parse).state() for parse in parses])
+        if parses[0] in self.cones or _entangles(graph := graph_of(parses)):
+            return self._contracted(list(map(self._cone, parses)))
         trees, joint = self._trees(graph), self.like.new_ones(len(parses), 1)
         for wire in trees.states[graph.outputs].view(len(parses), wires, trees.size).unbind(dim=1):
             joint = (joint[:, :, None] * wire[:, None]).flatten(1)
@@ -66,7 +68,7 @@ class Simulator:
         places = [(row, numbers[row][position]) for row, position in holes]
         zeros = self.like.new_tensor(power(ZERO, self.design.qubits))
         if _entangles(graph):
-            found = [self._network(parses[row]).context(word, zeros) for row, word in places]
+            found = [self._context(parses[row], word) for row, word in places]
             return direction(torch.stack(found))
         starts = ragged.starts(graph.word_counts)
         words = np.array([starts[row] + word for row, word in places], np.int64)
@@ -82,13 +84,27 @@ class Simulator:
         check_fits(f"a batch of {len(graph.words):,} words", numbers, self.like)
         return Trees(graph, self.word_states(graph.words), self._matrices)
 
-    def _network(self, parse: Parse) -> Network:
-        graph = graph_of([parse])
-        check_boxes_fit(graph.boxes, self.design.qubits, self.like)
-        matrices: dict[Box, Tensor] = {}
-        for alike in by_arity(box for box in graph.boxes if box.cod):
-            matrices.update(zip(alike, self._matrices(alike), strict=True))
-        return Network(graph, self.word_states(graph.words), list(map(matrices.get, graph.boxes)))
+    def _cone(self, parse: Parse) -> Cone:
+        if (cone := self.cones.get(parse)) is None:
+            # Equal diagrams may have different processes, so only a process is remembered.
+            cone = self.cones[parse.process] = light_cone(graph_of([parse]), 4**self.design.qubits)
+        return cone
+
+    def _context(self, parse: Parse, word: int) -> Tensor:
+        """[size]: what asking for all zeros of an entangled process measures on a word's wire."""
+        qubits = self.design.qubits
+        channel = self._contracted([light_cone(graph_of([parse]), 4**qubits, hole=word)])
+        zeros = channel.new_tensor(power(ZERO, qubits * len(parse.cod.atoms)))
+        return channel.view(-1, len(zeros)) @ zeros
+
+    def _contracted(self, cones: Sequence[Cone]) -> Tensor:
+        met = dict.fromkeys(box for cone in cones for box in cone.boxes)
+        boxes = [box for box in met if box.kind != "spider"]
+        check_boxes_fit(boxes, self.design.qubits, self.like)
+        channels: dict[Box, Tensor] = {}
+        for alike in by_arity(boxes):
+            channels.update(zip(alike, self._matrices(alike), strict=True))
+        return contracted(cones, channels, torch.eye(4**self.design.qubits).to(self.like))
 
     def _matrices(self, boxes: Sequence[Box]) -> Tensor:
         return self._channels(Arity.of(boxes[0]), self.angles.of_boxes(boxes))
