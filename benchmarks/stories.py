@@ -1,7 +1,8 @@
 """Text circuits and question answering. Each command is one run, and prints one line of JSON.
 
-python benchmarks/stories.py DATA babi --task 2 --seed 0 [--grammar english]
-python benchmarks/stories.py DATA following --directions 4 [--functor channels]
+python benchmarks/stories.py DATA babi --task 2 --seed 0 [--long] [--grammar english]
+python benchmarks/stories.py DATA following --directions 4
+python benchmarks/stories.py DATA following --functor channels --rows 1000
 python benchmarks/stories.py DATA tutorial [--functor tensors] [--grammar english]
 python benchmarks/stories.py DATA gap
 python benchmarks/stories.py DATA length --sentences 10000
@@ -35,7 +36,7 @@ FUNCTORS = {
     "neural": lambda: None,
     "tensors": lambda: TensorFunctor({"w": 2, "e": 2, "s": 2}),
     "circuits": lambda: CircuitFunctor({"w": 1, "e": 1, "s": 1}),
-    "channels": lambda: ChannelFunctor(qubits=1),
+    "channels": lambda: ChannelFunctor(qubits=1, ansatz="sim15", layers=2),
 }
 LONG_ROWS, LONGER = 100, 10
 MOST_SECONDS = 100  # of training, for the models that stand beside the default one

@@ -1,3 +1,4 @@
+import math
 import random
 
 import numpy as np
@@ -68,6 +69,21 @@ def test_a_saved_model_answers_alike_and_can_be_continued(model, tmp_path):
     assert loaded.predict(rows).tolist() == model.predict(rows).tolist()
     more = learn.QuestionAnswering(loaded.functor_, backend=loaded.backend_, epochs=0)
     np.testing.assert_array_equal(more.fit(rows, answers).outputs(rows), model.outputs(rows))
+
+
+def test_held_out_rows_temper_the_probabilities(model, tmp_path):
+    def continued(model, **validation):
+        more = learn.QuestionAnswering(model.functor_, backend=model.backend_, epochs=0)
+        return more.fit(*moves(20, 3), **validation)
+
+    rows = [(STORY, "Where is Ada?")] * 4
+    answers = ["bank", "bank", "bank", "zoo"]
+    tempered = continued(model, validation=(rows, answers))
+    before, after = (dict(own.top(rows[0], k=20)) for own in (model, tempered))
+    assert before["bank"] > 0.95 and 0.4 < after["bank"] < 0.9
+    assert math.prod(map(after.get, answers)) > math.prod(map(before.get, answers))
+    tempered.save(tmp_path / "model")
+    assert continued(learn.load(tmp_path / "model")).temperature_ == tempered.temperature_ > 1
 
 
 def test_an_interrupted_fit_resumes_to_the_same_model(tmp_path):

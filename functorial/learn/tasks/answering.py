@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -22,6 +22,7 @@ from functorial.learn.ranking import Ranking
 from functorial.learn.settings import GrammarLike
 from functorial.learn.tables import Table, Text, as_targets, as_weights
 from functorial.learn.task import Examples, Task, weighted_sum
+from functorial.learn.tasks.classifier import TEMPERATURES
 from functorial.learn.tasks.evidence import Evidence, weigh_sentences
 from functorial.learn.training.corpus import Corpus
 from functorial.learn.training.run import Run
@@ -29,6 +30,7 @@ from functorial.neural import NeuralFunctor
 from functorial.saved import saved
 from functorial.syntax import Parse
 from functorial.syntax.adapters import parse_rows
+from functorial.syntax.languages import ENGLISH
 from functorial.text import Question, Story
 from functorial.text.boxes import anonymous
 from functorial.text.mentions import singular
@@ -36,7 +38,12 @@ from functorial.text.mentions import singular
 ARTICLES = "the", "a", "an"
 DIM = 32
 SOLVED = 0.001  # a loss on both training and held-out rows after which there is nothing to learn
-RECIPE = Recipe(epochs=35, batch_size=32, boxes_a_batch=1 << 16, anneal=True)
+EPOCHS, BATCH_SIZE, BOXES_A_BATCH = 35, 32, 1 << 16
+# At their usual rates, words such as "left" and "right" merge before the sentences' actions have
+# learnt to need the difference. With no penalty on the weights, those actions memorise the stories.
+NEURAL_RATE, NEURAL_L2 = 0.002, 1.5e-4
+LogChances = dict[Hashable, float]
+"""The logarithm of the probability of each answer to a question."""
 
 
 @saved("QuestionAnswering")
@@ -45,7 +52,8 @@ class QuestionAnswering(Task):
     """Learns from (story, question) rows and their answers. `Settings` has the arguments.
 
     With the neural functor, an answer is one of ``labels_`` or an entity of the story, whatever
-    its name. Other functors and grammars choose among the answers that training saw.
+    its name. Other functors and grammars choose among the answers that training saw. Held-out
+    rows, if there are any, set ``temperature_``, which calibrates the probabilities.
 
     >>> rows = [("Ada went to the park.", "Where is Ada?")]
     >>> model = QuestionAnswering(epochs=20, random_state=0).fit(rows, ["park"])
@@ -54,6 +62,8 @@ class QuestionAnswering(Task):
     """
 
     grammar: GrammarLike = "discocirc"
+    temperature_ = 1.0
+    _handed_on = ("temperature_",)
 
     def fit(
         self,
@@ -69,13 +79,14 @@ class QuestionAnswering(Task):
 
     def predict(self, X: Table) -> NDArray[Any]:
         """The likeliest answer of each row."""
-        answers = [max(own, key=own.__getitem__) for own in self._all_chances(X)]
-        return np.array(answers, object if len(set(map(type, answers))) > 1 else None)
+        answers = [max(own, key=own.__getitem__) for own in self._all_log_chances(X)]
+        are_mixed = len(set(map(type, answers))) > 1
+        return np.array(answers, dtype=object if are_mixed else None)
 
     def top(self, row: Sequence[Text], k: int = 5) -> Ranking:
         """The ``k`` likeliest answers of one (story, question), with their probabilities."""
-        [chances] = self._all_chances([row])
-        return Ranking.of(list(chances), np.exp(list(chances.values())), k)
+        [logs] = self._all_log_chances([row])
+        return Ranking.of(list(logs), np.exp(list(logs.values())), k)
 
     def score(self, X: Table, y: Iterable[object], sample_weight: ArrayLike | None = None) -> float:
         """The share of the rows, by weight, that are answered rightly."""
@@ -93,10 +104,7 @@ class QuestionAnswering(Task):
         [answer] = self.predict([row]).tolist()
 
         def odds(rows: list[Row]) -> NDArray[np.float64]:
-            found = self._chances(rows)
-            rest = [[x for other, x in own.items() if other != answer] for own in found]
-            against = [np.logaddexp.reduce([NEVER, *own]) for own in rest]
-            return np.array([own[answer] for own in found]) - against
+            return np.array([_log_odds(logs, answer) for logs in self._log_chances(rows)])
 
         if not self.reads_stories_:
             return self._explain(self._row(row), answer, odds)
@@ -113,10 +121,10 @@ class QuestionAnswering(Task):
     def examples(self, rows: list[Example[Any]]) -> list[Example[Any]]:
         """Each target becomes the columns that name the answer. A row with none is left out."""
         examples = []
-        for row, answer in zip(rows, map_rows(_checked, [row.target for row in rows]), strict=True):
-            names = [*self.labels_, *self._entities(row.parses)]
-            right = [i for i, name in enumerate(names) if self._key(name) == self._key(answer)]
-            examples.append(row._replace(target=tuple(right), weight=row.weight * bool(right)))
+        for row, answer in zip(rows, _answers(rows), strict=True):
+            wanted, keys = self._key(answer), map(self._key, self._candidates(row.parses))
+            right = tuple([column for column, key in enumerate(keys) if key == wanted])
+            examples.append(row._replace(target=right, weight=row.weight if right else 0.0))
         return examples
 
     def head(self, example: Example[Any]) -> nn.Module:
@@ -147,7 +155,8 @@ class QuestionAnswering(Task):
     # diagram; with a grammar that makes no stories, they stay pairs of texts.
 
     def _learn_parses(self, parses: list[Parse]) -> None:
-        if (self.columns_ if isinstance(self.columns_, int) else len(self.columns_)) != 2:
+        texts = self.columns_ if isinstance(self.columns_, int) else len(self.columns_)
+        if texts != 2:
             raise FunctorialError("each row must be two texts: a story, and then a question")
         super()._learn_parses(parses)
         self.reads_stories_ = any(isinstance(parse, Story) for parse in parses)
@@ -170,8 +179,12 @@ class QuestionAnswering(Task):
 
     # Answers.
 
+    def _candidates(self, row: Row) -> list[Hashable]:
+        """The answer that each column of a row's scores stands for."""
+        return [*self.labels_, *self._entities(row)]
+
     def _learn_targets(self, rows: list[Example[Any]]) -> list[Example[Any]]:
-        answers = map_rows(_checked, [row.target for row in rows])
+        answers = _answers(rows)
         self.answers_ = list(dict.fromkeys(answers))
         """Those of the training rows, whose spelling predictions take."""
         labels = {
@@ -190,32 +203,33 @@ class QuestionAnswering(Task):
         if not isinstance(answer, str):
             return answer
         words = answer.lower().split()
-        if self._default_vectors is None:
+        if self.language_ not in (None, ENGLISH):
             return " ".join(words)
-        return " ".join(map(singular, words[len(words) > 1 and words[0] in ARTICLES :]))
+        if len(words) > 1 and words[0] in ARTICLES:
+            del words[0]
+        return " ".join(map(singular, words))
 
     @cached_property
     def _spellings(self) -> dict[Hashable, Hashable]:
         return {self._key(answer): answer for answer in reversed(self.answers_)}
 
-    def _all_chances(self, X: Table) -> list[dict[Hashable, float]]:
-        return [own for part in self._map_parts(self._chances, X) for own in part]
+    def _all_log_chances(self, X: Table) -> list[LogChances]:
+        return [own for part in self._map_parts(self._log_chances, X) for own in part]
 
-    def _chances(self, rows: list[Row]) -> list[dict[Hashable, float]]:
-        """For each row, the logarithm of the probability of each answer."""
+    def _log_chances(self, rows: list[Row]) -> list[LogChances]:
+        """Those of each row. Candidates that are one answer add up."""
+        by_column = (self._scores(rows).double() / self.temperature_).log_softmax(dim=1)
         found = []
-        for row, logs in zip(
-            rows, self._scores(rows).double().log_softmax(dim=1).tolist(), strict=True
-        ):
-            chances: dict[Hashable, float] = {}
-            for name, log in zip([*self.labels_, *self._entities(row)], logs, strict=False):
+        for row, columns in zip(rows, by_column.tolist(), strict=True):
+            logs: LogChances = {}
+            for name, log in zip(self._candidates(row), columns, strict=False):  # some are padding
                 answer = self._spellings.get(self._key(name), name)
-                chances[answer] = float(np.logaddexp(chances.get(answer, -np.inf), log))
-            found.append(chances)
+                logs[answer] = float(np.logaddexp(logs.get(answer, -np.inf), log))
+            found.append(logs)
         return found
 
     def _scores(self, rows: Sequence[Row]) -> Tensor:
-        width = len(self.labels_) + max(len(self._entities(row)) for row in rows)
+        width = max(len(self._candidates(row)) for row in rows)
 
         def padded(batch: list[Row]) -> Tensor:
             outputs = self._outputs(batch)
@@ -228,12 +242,25 @@ class QuestionAnswering(Task):
     def _default_functor(self) -> Functor:
         return NeuralFunctor(DIM, vectors=self._default_vectors)
 
+    def _fit(self, examples: Examples, held_out: Examples, run: Run) -> None:
+        self.temperature_ = self._earlier.get("temperature_", 1.0)
+        super()._fit(examples, held_out, run)
+        if held_out:
+            self.temperature_ = TEMPERATURES[self._tempered_losses(held_out).argmin()]
+
     def _build(self, vocabulary: Sequence[Parse], example: Example[Any], run: Run) -> None:
         read = [anonymous(p.act.process) if isinstance(p, Question) else p for p in vocabulary]
         super()._build(read, example, run)
 
     def _recipe(self, corpus: Corpus) -> Recipe:
-        return RECIPE if self.points_ else super()._recipe(corpus)
+        if not self.reads_stories_:
+            return super()._recipe(corpus)
+        recipe = self.functor_.hints.few_texts  # a story's logic is to be fitted exactly too
+        if self.points_:
+            recipe = Recipe(rate=NEURAL_RATE, prior=NEURAL_L2 * corpus.rows)
+        return replace(
+            recipe, epochs=EPOCHS, batch_size=BATCH_SIZE, boxes_a_batch=BOXES_A_BATCH, anneal=True
+        )
 
     def _after_epoch(self, record: dict[str, float]) -> bool:
         is_solved = max(record["loss"], record.get("validation_loss", np.inf)) < SOLVED
@@ -248,13 +275,32 @@ class QuestionAnswering(Task):
         return self.backend_(self.functor_.read(stories).wires, vectors, asked)
 
     def _batch_loss(self, batch: Examples) -> Tensor:
-        outputs = self._outputs([example.parses for example in batch])
-        right = np.zeros(outputs.shape, bool)
-        for row, example in zip(right, batch, strict=True):
+        return self._summed_loss(self._outputs([example.parses for example in batch]), batch)
+
+    def _mean_loss(self, examples: Examples) -> Tensor:
+        return self._tempered_losses(examples).min()
+
+    def _tempered_losses(self, examples: Examples) -> Tensor:
+        """The mean loss at each of the `TEMPERATURES`."""
+        scores = self._scores([example.parses for example in examples])
+        losses = [self._summed_loss(scores / t, examples) for t in TEMPERATURES]
+        return torch.stack(losses) / len(examples)
+
+    def _summed_loss(self, scores: Tensor, examples: Examples) -> Tensor:
+        is_right = np.zeros(scores.shape, bool)
+        for row, example in zip(is_right, examples, strict=True):
             row[list(example.target)] = True
-        return weighted_sum(
-            self.loss(outputs, torch.as_tensor(right, device=outputs.device)), batch
-        )
+        losses = self.loss(scores, torch.as_tensor(is_right, device=scores.device))
+        return weighted_sum(losses, examples)
+
+
+def _log_odds(logs: LogChances, answer: Hashable) -> float:
+    others = [log for other, log in logs.items() if other != answer]
+    return logs[answer] - np.logaddexp.reduce([NEVER, *others])
+
+
+def _answers(rows: Examples) -> list[Hashable]:
+    return map_rows(_checked, [row.target for row in rows])
 
 
 def _checked(answer: object) -> Hashable:
