@@ -79,29 +79,49 @@ def circuit_of(parse: Parse) -> Circuit:
     return Circuit(nouns, list(sayings), order, acted, [ends[leg] for leg in parse.outputs])
 
 
-def _entity_boxes(parse: Parse) -> Iterator[tuple[Box, Parse | None, list[int], range]]:
-    """Each box that is not inside a sentence, with the words that come before it and enter it,
-    the legs that feed its other inputs, and its output legs."""
+class _Placed(NamedTuple):
+    """A box that is not inside a sentence."""
+
+    box: Box
+    words: Parse | None
+    """The sentence that comes before it and feeds its first input."""
+    inputs: list[int]
+    """The legs that feed its other inputs."""
+    outputs: range
+
+
+def _entity_boxes(parse: Parse) -> Iterator[_Placed]:
     cups = np.array(parse.ends[len(parse.inputs + parse.outputs) :], np.int64).reshape(-1, 2)
-    partners = np.full(len(parse.ends), -1)
+    partners = np.full(len(parse.ends), -1)  # the leg that each is joined to
     partners[cups] = cups[:, ::-1]
-    first_box = first_leg = stop = 0  # the next sentence's words start at these
+    first_legs = parse.first_legs
+    first_word = 0  # the place of the next sentence's first box
     for place, box in enumerate(parse.boxes):
-        start, middle = stop, stop + len(box.dom.atoms)
-        stop = middle + len(box.cod.atoms)
-        if box.cod == WIRE and (box.dom in ("", "w w") or box == boxes.MENTION):
+        if _is_inside_sentence(box):
             continue
-        words = None
-        if first_box < place:
-            inner = partners[first_leg:start] - first_leg
-            words = _words(parse.boxes[first_box:place], inner.tobytes())
-        yield box, words, partners[start + bool(words) : middle].tolist(), range(middle, stop)
-        first_box, first_leg = place + 1, stop
+        start, stop = first_legs[place], first_legs[place + 1]
+        middle = start + len(box.dom.atoms)
+        words, inputs = None, partners[start:middle].tolist()
+        if first_word < place:
+            offset = first_legs[first_word]
+            words = _words(
+                parse.boxes[first_word:place], (partners[offset:start] - offset).tobytes()
+            )
+            inputs = inputs[1:]
+        yield _Placed(box, words, inputs, range(middle, stop))
+        first_word = place + 1
+
+
+def _is_inside_sentence(box: Box) -> bool:
+    return box.cod == WIRE and (box.dom in ("", "w w") or box == boxes.MENTION)
 
 
 @lru_cache(maxsize=1 << 12)
 def _words(own: tuple[Box, ...], partner_bytes: bytes) -> Parse:
-    """The process of some boxes, all of whose legs are joined to each other but for one."""
+    """The process of some boxes, given each leg's partner as bytes, which a cache can take.
+
+    All the legs must be joined to each other but for one, which feeds the leg just after them.
+    """
     partners = np.frombuffer(partner_bytes, np.int64).tolist()
     leaving = [leg for leg, other in enumerate(partners) if not 0 <= other < len(partners)]
     if [partners[leg] for leg in leaving] != [len(partners)]:

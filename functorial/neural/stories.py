@@ -23,7 +23,7 @@ from functorial.core.meanings import Wires
 from functorial.core.plan import Ints
 from functorial.core.scratch import ByParse
 from functorial.neural.boxes import spread, total
-from functorial.neural.circuits import Circuit, Saying, circuit_of
+from functorial.neural.circuits import Circuit, End, Saying, circuit_of
 from functorial.neural.meanings import levelled
 from functorial.neural.wires import Steps, run
 from functorial.syntax import Box, Parse
@@ -58,7 +58,8 @@ class Contrast(nn.BatchNorm1d):
 class Actions(nn.Module):
     """What sentences do: a matrix between the slots of each two of their entities, and a bias.
 
-    A matrix is a gate on each slot, which keeps, copies or negates it, plus a smaller full part.
+    A matrix is a gate on each slot, which keeps, copies or negates it, plus a smaller full part,
+    which can move one slot into another or rotate several.
     """
 
     def __init__(self, dim: int) -> None:
@@ -74,23 +75,35 @@ class Actions(nn.Module):
         sizes = np.array([len(own) for own in roles], np.int64)
         parts = _sum_of_words(self.roles.read, [role for own in roles for role in own])
         entities = (spread(self.sentence(vectors), sizes) + parts).relu()
-        found = self.own(entities).unflatten(1, (SLOTS - 1, -1))
-        kept, moved, biases = found.split([1, SLOTS, CONTENT], dim=2)
-        own = _gated(kept, KEEP) + FULL * moved
+        own, biases = self._on_itself(entities)
 
-        partners = sizes.repeat(sizes)  # of each entity, itself included
+        # Each entity is the target of a matrix from each entity of its sentence, itself included.
+        partners = sizes.repeat(sizes)
         targets = np.arange(len(entities)).repeat(partners)
         sources = ragged.ranges(ragged.starts(sizes).repeat(sizes), partners)
         as_target, as_source = self.pair(entities).chunk(2, dim=1)
         pairs = (spread(as_target + parts, partners) + as_source[sources]).relu()
+        to_itself = torch.as_tensor(np.flatnonzero(sources == targets), device=own.device)
+        return self._between(pairs).index_copy(0, to_itself, own), biases
+
+    def _on_itself(self, entities: Tensor) -> tuple[Tensor, Tensor]:
+        """Each entity's matrix on its own slots, which keeps slot 0, and its bias."""
+        found = self.own(entities).unflatten(1, (SLOTS - 1, -1))
+        kept, moved, biases = found.split([1, SLOTS, CONTENT], dim=2)
+        first_rows = torch.eye(1, SLOTS).to(found).expand(len(found), 1, SLOTS)
+        matrices = torch.cat([first_rows, _gated(kept, KEEP) + FULL * moved], dim=1)
+        return matrices, _after_empty_slot(FULL * biases)
+
+    def _between(self, pairs: Tensor) -> Tensor:
+        """Each pair's matrix from one entity's slots to the other's, which adds none to slot 0."""
         found = self.other(pairs).unflatten(1, (SLOTS - 1, -1))
         copied, named, moved = found.split([1, 1, SLOTS - 1], dim=2)
-        others = _gated(copied, 0) + torch.cat([GAIN * named, FULL * moved], dim=2)
+        return _after_empty_slot(_gated(copied, 0) + torch.cat([GAIN * named, FULL * moved], dim=2))
 
-        unchanged = torch.eye(1, SLOTS).to(own).expand(len(own), 1, SLOTS)  # slot 0
-        alone = torch.as_tensor(np.flatnonzero(sources == targets), device=own.device)
-        matrices = pad(others, (0, 0, 1, 0)).index_copy(0, alone, torch.cat([unchanged, own], 1))
-        return matrices, pad(FULL * biases, (0, 0, 1, 0))
+
+def _after_empty_slot(rows: Tensor) -> Tensor:
+    """[n, slots, size], from the [n, slots - 1, size] rows of the slots that can change."""
+    return pad(rows, (0, 0, 1, 0))
 
 
 def _gated(gates: Tensor, start: float) -> Tensor:
@@ -141,9 +154,9 @@ class Stories(nn.Module):
         circuits = list(map(self.circuit, parses))
         counts = np.array([len(circuit.nouns) for circuit in circuits], np.int64)
         nouns = _sum_of_words(words.embed, [noun for circuit in circuits for noun in circuit.nouns])
-        codes = nouns.new_tensor(_codes(int(counts.max()))[ragged.ranges(0 * counts, counts)])
-        own = torch.cat([codes, NOUN * self.noun(nouns).tanh()], dim=1)
-        states = pad(own[:, None], (0, 0, 0, SLOTS - 1))
+        codes = nouns.new_tensor(np.concatenate([_codes(count) for count in counts.tolist()]))
+        first_slots = torch.cat([codes, NOUN * self.noun(nouns).tanh()], dim=1)
+        states = pad(first_slots[:, None], (0, 0, 0, SLOTS - 1))
 
         sayings, steps = _steps(circuits, ragged.starts(counts))
         if sayings:
@@ -167,14 +180,14 @@ class StoryMeanings(Meanings):
     @cached_property
     def outputs(self) -> Tensor:
         """[open wires, dim], row after row."""
-        starts = ragged.starts(self.wires.counts).tolist()
-        ends = [
-            (start, end) for start, c in zip(starts, self._circuits, strict=True) for end in c.ends
-        ]
-        entities = [start + entity for start, end in ends for entity in end.entities]
+        ends: list[End] = []
+        entities: list[int] = []  # those of each end in turn, counted through the whole batch
+        for first, circuit in zip(ragged.starts(self.wires.counts), self._circuits, strict=True):
+            ends += circuit.ends
+            entities += [first + entity for end in circuit.ends for entity in end.entities]
         summaries = self._summary(self.wires.contents[entities].flatten(1))
-        outputs = total(summaries, np.array([len(end.entities) for _, end in ends], np.int64))
-        if asked := {i: end.question for i, (_, end) in enumerate(ends) if end.question}:
+        outputs = total(summaries, np.array([len(end.entities) for end in ends], np.int64))
+        if asked := {place: end.question for place, end in enumerate(ends) if end.question}:
             places = torch.as_tensor(list(asked), device=outputs.device)
             outputs = outputs.index_add(0, places, self._words.read(list(asked.values())).features)
         return outputs
@@ -209,4 +222,4 @@ def _codes(count: int) -> NDArray[np.float64]:
     """[count, CODE]: unit vectors, the first `CODE` orthogonal, and the rest nearly so."""
     further = np.random.default_rng(0).standard_normal((max(0, count - CODE), CODE))
     further /= np.linalg.norm(further, axis=1, keepdims=True)
-    return np.concatenate([np.eye(CODE), further])
+    return np.concatenate([np.eye(CODE), further])[:count]

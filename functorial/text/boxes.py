@@ -66,13 +66,16 @@ def anonymous(process: Parse) -> Parse:
     for box, first in zip(process.boxes, process.first_legs, strict=False):
         output = first + len(box.dom.atoms)
         inputs = [head_at[partners[leg]] for leg in range(first, output)]
-        if box.kind != "word" and box != MENTION and len(inputs) != 2:
-            raise FunctorialError(f"{box} is no part of a sentence's process")
-        head, *dependents = reversed(inputs) if head_is_second(box) else inputs or [next(numbers)]
-        head_at[output] = head
-        if box == MENTION:
+        if box.kind == "word":
+            head = next(numbers)
+        elif box == MENTION:
+            [head] = inputs
             words[head] = BLANK
-        elif box.name != MERGE:
-            for dependent in dependents:
+        elif len(inputs) == 2:
+            head, dependent = reversed(inputs) if head_is_second(box) else inputs
+            if box.name != MERGE:
                 heads[dependent], relations[dependent] = head + 1, box.name.partition(" ")[2]
+        else:
+            raise FunctorialError(f"{box} is no part of a sentence's process")
+        head_at[output] = head
     return tree(words, Analysis(tuple(words), heads=tuple(heads), relations=tuple(relations)))

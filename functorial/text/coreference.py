@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
 from functorial.text.mentions import Mention, mentions_in, singular
@@ -111,8 +112,7 @@ class Resolver:
         """The latest entity with just these words or, failing that, with words that fit them."""
         words, fitting = _words(mention), []
         for word in sorted(words) if mention.form == "name" else [mention.noun]:
-            namesakes = reversed(self._by_word.get(word, {}))
-            for number, _ in zip(namesakes, range(RECENT), strict=False):
+            for number in islice(reversed(self._by_word.get(word, {})), RECENT):
                 entity = self._entities[number]
                 first = entity.introduction
                 may_be_kinds = {mention.form, first.form} <= {"kind", "name"}

@@ -98,14 +98,13 @@ def mention_at(sentence: Sentence, head: int, english: bool) -> Mention:
         )
 
     form = "name" if tag in NAME_TAGS else _form(sentence, head)
-    parts = sentence.dependents(head, "compound", "flat", "amod")
+    parts = sentence.dependents(head, "compound", "flat")
+    if form != "kind":  # "he is a good chef" says that he is a chef, and that he is good
+        parts += sentence.dependents(head, "amod")
     complement = [i for child in sentence.children[head] for i in _complement(sentence, child)]
     noun = singular(word.lower()) if english else word.lower()
     plural = english and (tag in PLURAL_TAGS or (tag == "NOUN" and noun != word.lower()))
     span = tuple(sorted([head, *parts, *complement]))
-    if form == "kind":  # "a good chef" says that he is a chef, and that he is good
-        parts = sentence.dependents(head, "compound", "flat")
-        span = tuple(sorted([head, *parts, *complement]))
     words = {i: sentence.tokens[i] if form == "name" else sentence.tokens[i].lower() for i in span}
     if form == "kind" and plural:
         words[head] = noun

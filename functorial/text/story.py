@@ -172,19 +172,23 @@ def told(sentences: Sequence[Sentence], language: str | None, clusters: Clusters
         links = [resolver.resolve(sentence) for sentence in sentences]
     else:
         links = links_of(sentences, clusters, language == "en")
-    named: dict[int, Mention] = {}
-    for own in links:
-        for mention, meant in own:
-            for entity in meant:
-                if entity not in named or _is_better_name(mention, named[entity]):
-                    named[entity] = mention
-    entities = [_entity(named[number]) for number in range(len(named))]
+    entities = _entities(link for own in links for link in own)
     acts = [_act(sentence, tuple(own)) for sentence, own in zip(sentences, links, strict=True)]
     if not acts or not all(links):
         wires, roles = (len(entities),), (boxes.SCENE,)
         acts = [act if act.wires else act._replace(wires=wires, roles=roles) for act in acts]
         entities.append(Entity(boxes.SCENE, boxes.entity_box(boxes.SCENE)))
     return _circuit(Discourse(acts, entities, language))
+
+
+def _entities(links: Iterable[Link]) -> list[Entity]:
+    """The entities that some links mean, each under the best of its mentions."""
+    best: dict[int, Mention] = {}
+    for mention, meant in links:
+        for number in meant:
+            if number not in best or _is_better_name(mention, best[number]):
+                best[number] = mention
+    return [_entity(best[number]) for number in range(len(best))]
 
 
 def _entity(mention: Mention) -> Entity:

@@ -57,7 +57,7 @@ class Answers(Configurable):
 
     def forward(self, wires: Wires, questions: Tensor, asked: Sequence[Act]) -> Tensor:
         """[rows, labels + most entities], from each question's vector and mentions."""
-        story = _Padded(*(_padded(part, wires) for part in wires[:2]))
+        story = _Padded(_padded(wires.pointers, wires), _padded(wires.contents, wires))
         roles = questions.new_tensor(self._roles(asked, wires.counts.max()))
         question = self.question(questions)
         mentions = (question[:, None] + roles @ self.roles).relu()
@@ -99,9 +99,7 @@ class _Hop(nn.Module):
     ) -> tuple[Tensor, Tensor, Tensor]:
         """The next [rows, HIDDEN] thought and [rows, FINGERS, entities] fingers, and a score for
         each entity."""
-        pointers, contents = (
-            (fingers @ part.flatten(2)).unflatten(2, part.shape[2:]) for part in story
-        )
+        pointers, contents = _under(fingers, story.pointers), _under(fingers, story.contents)
         # Codes enter only through inner products, so it cannot matter which entity has which.
         seen = [
             pointers[:, 0] @ pointers[:, 1].mT,
@@ -121,7 +119,13 @@ class _Hop(nn.Module):
         return thought, reached / reached.norm(dim=2, keepdim=True).clamp(min=1), scores
 
 
+def _under(fingers: Tensor, slots: Tensor) -> Tensor:
+    """[rows, FINGERS, slots, size]: each finger's weighted sum of the entities' slots."""
+    return (fingers @ slots.flatten(2)).unflatten(2, slots.shape[2:])
+
+
 def _padded(values: Tensor, wires: Wires) -> Tensor:
+    """[rows, most entities, ...], from values for the entities of each row in turn."""
     rows, most = len(wires.counts), int(wires.counts.max())
     places = torch.as_tensor(
         ragged.ranges(np.arange(rows) * most, wires.counts), device=values.device
