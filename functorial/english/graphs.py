@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
+from onnx import ModelProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 Arrays = Mapping[str, NDArray[np.generic]]
 """By the names that torch gives them. A layer's 8-bit `matrix` is [inputs, outputs], and has
@@ -86,22 +86,15 @@ class _Graph:
         self, floats: Sequence[str], indices: Sequence[str], outputs: list[str]
     ) -> ModelProto:
         """The model that runs this graph on each sentence in turn."""
-        inputs = dict.fromkeys(floats, TensorProto.FLOAT) | dict.fromkeys(
-            indices, TensorProto.INT64
+        takes = dict.fromkeys(floats, TensorProto.FLOAT) | dict.fromkeys(indices, TensorProto.INT64)
+        gives = dict.fromkeys(outputs, TensorProto.FLOAT)
+        body = helper.make_graph(self._nodes, "sentence", _tensors(takes), _tensors(gives))
+        given, found = _sequences(takes), _sequences(gives)
+        each = helper.make_node(
+            "SequenceMap", [own.name for own in given], [own.name for own in found], body=body
         )
-        ends = inputs, dict.fromkeys(outputs, TensorProto.FLOAT)
-        tensors = [
-            [helper.make_tensor_value_info(name, type_, None) for name, type_ in end.items()]
-            for end in ends
-        ]
-        sequences = [
-            [helper.make_tensor_sequence_value_info(f"{n}.all", t, None) for n, t in end.items()]
-            for end in ends
-        ]
-        body = helper.make_graph(self._nodes, "sentence", *tensors)
-        names = ([sequence.name for sequence in end] for end in sequences)
-        each = helper.make_node("SequenceMap", *names, body=body)
-        graph = helper.make_graph([each], "parser", *sequences, list(self._constants.values()))
+        # The runtime would copy the weights several times over if they lay in the body.
+        graph = helper.make_graph([each], "parser", given, found, list(self._constants.values()))
         versions = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
         return helper.make_model(
             graph, opset_imports=versions, ir_version=8, producer_name=PRODUCER
@@ -115,6 +108,15 @@ class _Graph:
             np.asarray(self.arrays.get(name, value)), name
         )
         return name
+
+
+def _tensors(types: Mapping[str, int]) -> list[ValueInfoProto]:
+    return [helper.make_tensor_value_info(name, type_, None) for name, type_ in types.items()]
+
+
+def _sequences(types: Mapping[str, int]) -> list[ValueInfoProto]:
+    describe = helper.make_tensor_sequence_value_info
+    return [describe(f"{name}.all", type_, None) for name, type_ in types.items()]
 
 
 def _embedded(graph: _Graph) -> str:
