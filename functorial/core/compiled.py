@@ -11,6 +11,7 @@ from functorial.core.program import Program
 from functorial.jit import kernel, subroutine
 
 Memory = NDArray[np.inexact]
+Loop = tuple[int, int, int, int]
 
 LONG = 16  # a contiguous loop of this length is worth vectorising
 DRIFT = 2.0**10  # a tensor is rescaled when its peak is further than this factor from 1
@@ -47,10 +48,10 @@ def _forward(
             first, count = nests[step, 0], nests[step, 1]
             _run(memory, starts[out], memory, starts[a], starts[b], loops, first, count, 1, 2, 3)
             exponents[out] = exponents[a] + exponents[b]
-        peak = 0.0
-        for i in range(starts[out], starts[out] + sizes[out]):
-            peak = max(peak, abs(memory[i].real), abs(memory[i].imag))
-        if not 1 / DRIFT < peak < DRIFT:
+        if _has_drifted(memory, starts[out], sizes[out]):
+            peak = 0.0
+            for i in range(starts[out], starts[out] + sizes[out]):
+                peak = max(peak, abs(memory[i].real), abs(memory[i].imag))
             shifts[out] = max(math.frexp(peak)[1], -1000)
             exponents[out] += shifts[out]
             _shift(memory, starts[out], sizes[out], shifts[out])
@@ -71,6 +72,17 @@ def _backward(
             first, count = nests[step, 0], nests[step, 1]
             _run(grads, starts[a], memory, starts[out], starts[b], loops, first, count, 2, 1, 3)
             _run(grads, starts[b], memory, starts[out], starts[a], loops, first, count, 3, 1, 2)
+
+
+@subroutine(forceinline=True)
+def _has_drifted(memory: Memory, start: int, size: int) -> bool:
+    """Whether a tensor's peak is far from 1. Unlike finding the peak, this vectorises."""
+    any_huge = any_fair = False
+    for i in range(np.uintp(start), np.uintp(start + size)):
+        part = max(abs(memory[i].real), abs(memory[i].imag))
+        any_huge |= part >= DRIFT
+        any_fair |= part > 1 / DRIFT
+    return any_huge or not any_fair
 
 
 @subroutine(inline="always")
@@ -97,7 +109,6 @@ def _run(
     turns = 1
     for row in range(first, last - 1):
         turns *= loops[row, 0]
-    at = np.uintp  # unsigned positions spare the check for negative ones
     for turn in range(turns):
         k, i, j, rest = out, x, y, np.uint32(turn)
         for row in range(last - 2, first - 1, -1):
@@ -105,21 +116,34 @@ def _run(
             k += digit * loops[row, by_out]
             i += digit * loops[row, by_x]
             j += digit * loops[row, by_y]
-        for _ in range(m):
-            if dk == 0:
-                total = xs[at(k)]
-                if n >= LONG and di == dj == 1:
-                    for t in range(n):
-                        total += xs[at(i + t)] * ys[at(j + t)]
-                else:
-                    for t in range(n):
-                        total += xs[at(i + t * di)] * ys[at(j + t * dj)]
-                xs[at(k)] = total
-            elif n >= LONG and dk == 1 and di + dj == 1:
-                vector, start, scalar = (xs, i, ys[at(j)]) if di else (ys, j, xs[at(i)])
+        outer = m, ek, ei, ej
+        if n == 2:  # the commonest lengths get copies of their own, which are unrolled
+            _two_loops(xs, ys, k, i, j, outer, (2, dk, di, dj))
+        elif n == 4:
+            _two_loops(xs, ys, k, i, j, outer, (4, dk, di, dj))
+        else:
+            _two_loops(xs, ys, k, i, j, outer, (n, dk, di, dj))
+
+
+@subroutine(fastmath=_FAST, forceinline=True)
+def _two_loops(xs: Memory, ys: Memory, k: int, i: int, j: int, outer: Loop, inner: Loop) -> None:
+    (m, ek, ei, ej), (n, dk, di, dj) = outer, inner
+    at = np.uintp  # unsigned positions spare the check for negative ones
+    for _ in range(m):
+        if dk == 0:
+            total = xs[at(k)]
+            if n >= LONG and di == dj == 1:
                 for t in range(n):
-                    xs[at(k + t)] += scalar * vector[at(start + t)]
+                    total += xs[at(i + t)] * ys[at(j + t)]
             else:
                 for t in range(n):
-                    xs[at(k + t * dk)] += xs[at(i + t * di)] * ys[at(j + t * dj)]
-            k, i, j = k + ek, i + ei, j + ej
+                    total += xs[at(i + t * di)] * ys[at(j + t * dj)]
+            xs[at(k)] = total
+        elif n >= LONG and dk == 1 and di + dj == 1:
+            vector, start, scalar = (xs, i, ys[at(j)]) if di else (ys, j, xs[at(i)])
+            for t in range(n):
+                xs[at(k + t)] += scalar * vector[at(start + t)]
+        else:
+            for t in range(n):
+                xs[at(k + t * dk)] += xs[at(i + t * di)] * ys[at(j + t * dj)]
+        k, i, j = k + ek, i + ei, j + ej
