@@ -52,7 +52,7 @@ def passes(data: Path) -> None:
         model(batch)[:, 0].sum().backward()
 
     their_step(circuits)
-    theirs = throughput(their_step, circuits)
+    theirs = throughput(their_step, circuits, passes=3)
     report("lambeq PytorchQuantumModel, warm", f"{theirs:.1f}")
     for qubits, layers, ansatz in SETTINGS:
         Q = CircuitFunctor({"n": qubits, "s": qubits}, ansatz=ansatz, layers=layers).extend(parses)

@@ -1,9 +1,7 @@
 """Trainable rows that grow in blocks."""
 
 import math
-import mmap
-from collections.abc import Iterable
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 import torch
@@ -13,9 +11,9 @@ from torch.nn.functional import embedding
 from functorial.core import ragged
 from functorial.core.noise import gaussian
 from functorial.core.plan import Ints
+from functorial.core.spans import MISSING, Spans, worth_compiling
 
-MISSING = -1
-LARGE_BLOCK = 1 << 24  # bytes
+__all__ = ["MISSING", "Table"]
 
 
 class Table(nn.Module):
@@ -54,10 +52,14 @@ class Table(nn.Module):
             self.rows += len(rows)
         return self.rows - len(rows)
 
+    @property
+    def _blocks(self) -> list[Tensor]:
+        return cast(list[Tensor], list(self._parameters.values()))
+
     def forward(self, rows: Ints) -> Tensor:
         """These rows, and zeros for the `MISSING` ones."""
         parts, first = [], 0
-        for block in cast(Iterable[Tensor], self._parameters.values()):
+        for block in self._blocks:
             inside = (first <= rows) & (rows < first + len(block))
             if len(rows) and inside.all():
                 return self._read(block, rows, first)
@@ -79,6 +81,10 @@ class Table(nn.Module):
 
     def spans(self, firsts: Ints, counts: Ints) -> Tensor:
         """``counts`` rows from each of ``firsts``, end to end; zeros for a missing first."""
+        blocks = self._blocks
+        as_they_are = len(blocks) == 1 and not (self.sparse or self.still or self.noise)
+        if as_they_are and worth_compiling(blocks[0], counts.sum()):
+            return Spans.apply(blocks[0], firsts, counts)
         rows = ragged.ranges(np.where(firsts == MISSING, -counts, firsts), counts)
         return self(np.maximum(rows, MISSING))
 
@@ -87,28 +93,9 @@ class Table(nn.Module):
             return block.detach().index_select(0, index)
         if self.sparse:
             return embedding(index, block, sparse=True)
-        if block.is_cpu and block.nbytes > LARGE_BLOCK:
-            return _FewRows.apply(block, index)
+        if worth_compiling(block):  # for its gradient alone
+            return Spans.apply(block, index.numpy(), np.ones(len(index), np.int64))
         return block.index_select(0, index)
 
     def _index(self, numbers: Ints) -> Tensor:
         return torch.as_tensor(numbers, device=self._like.device)
-
-
-class _FewRows(torch.autograd.Function):
-    """``index_select`` from a large block, with an ordinary dense gradient that costs only as much
-    as the rows that were read: the system zeroes a fresh page of memory when it is first used."""
-
-    @staticmethod
-    def forward(ctx: Any, block: Tensor, index: Tensor) -> Tensor:
-        ctx.save_for_backward(index)
-        ctx.shape = block.shape
-        return block.index_select(0, index)
-
-    @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
-        (index,) = ctx.saved_tensors
-        pages = mmap.mmap(-1, ctx.shape.numel() * grad.itemsize, access=mmap.ACCESS_COPY)
-        zeros = torch.frombuffer(pages, dtype=grad.dtype).view(ctx.shape)
-        zeros.index_fill_(0, index, 0)  # a page that is read before it is written is set up twice
-        return zeros.index_add_(0, index, grad), None

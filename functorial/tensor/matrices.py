@@ -28,6 +28,7 @@ from functorial.core.hints import TOY
 from functorial.core.memory import shortfall
 from functorial.core.plan import Ints
 from functorial.core.scratch import Memo, Numbering
+from functorial.core.spans import gather
 from functorial.core.table import MISSING, Table
 from functorial.core.vectors import Source
 from functorial.errors import FunctorialError
@@ -152,8 +153,7 @@ class EncodingMatrices(Arrows):
         shared = self.gates(shared, CHUNK * rows, gates, shapes, self._nodes.shapes)
 
         counts, diagonals, untrained = counts[places], diagonals[places], firsts[places] == MISSING
-        copies = self._index(ragged.ranges(rows[places], counts))
-        of_types = shared.view(-1, CHUNK).index_select(0, copies)
+        of_types = gather(shared.view(-1, CHUNK), rows[places], counts)
         flat = of_types.flatten() + self.own.spans(own, counts).flatten()
         starts = CHUNK * ragged.starts(counts)
         along = (self.words(words) + self._index(untrained[:, None])) * self._index(diagonals >= 0)
