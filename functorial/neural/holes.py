@@ -134,17 +134,23 @@ class NeuralFiller(Filler):
         return linear(contexts, vectors, biases)
 
     def log_chances(
-        self, functor: NeuralFunctor, contexts: Tensor, answers: list[str], temperature: float
+        self,
+        functor: NeuralFunctor,
+        contexts: Tensor,
+        words: list[str],
+        answers: list[str],
+        temperature: float,
     ) -> Tensor:
-        """[holes]: the log probability of each answer, among the candidates and itself."""
-        vectors, biases = self.candidates(functor, self.words)
+        """[holes]: the log probability of each answer, among these words and itself."""
+        vectors, biases = self.candidates(functor, words)
         totals = [
             _log_totals(part / temperature, vectors, biases / temperature)
             for part in contexts.split(HOLES_AT_ONCE)
         ]
         vectors, biases = self.candidates(functor, answers)
         scores = ((contexts * vectors).sum(dim=1) + biases) / temperature
-        unseen = torch.as_tensor([word not in self._rows for word in answers], device=scores.device)
+        among = self._rows if words == self.words else set(words)
+        unseen = torch.as_tensor([word not in among for word in answers], device=scores.device)
         total = torch.cat(totals)
         return scores - torch.where(unseen, total.logaddexp(scores), total)
 

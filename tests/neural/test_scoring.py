@@ -51,3 +51,10 @@ def test_it_derives_no_diagram(model, monkeypatch):
     monkeypatch.delattr(Document, "to_parse")
     assert len(model.predict([*HOLES, "___ eat ___"])) == 4
     assert np.isfinite(model.score_samples([*TEXTS, ""])).all()
+
+
+def test_a_tuned_model_scores_among_its_own_words(model):
+    tuned = learn.MissingWord(model.functor_, backend=model.backend_, epochs=0).fit(TEXTS[2:])
+    general = copy(tuned)
+    general._scorer = Scorer(tuned.functor_, tuned.backend_, tuned._scorer.candidates, joint=False)
+    assert tuned.score_samples(TEXTS) == pytest.approx(general.score_samples(TEXTS), rel=1e-5)

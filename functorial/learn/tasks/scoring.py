@@ -137,7 +137,8 @@ class NeuralScorer(Scorer):
     @torch.no_grad()
     def log_chances(self, quizzes: Sequence[Quiz], temperature: float) -> NDArray[np.floating]:
         contexts = self.filler.read_holes(self.functor, *_holes(readings(quizzes)))
-        found = self.filler.log_chances(self.functor, contexts, self.answers(quizzes), temperature)
+        words, answers = self.candidates.words, self.answers(quizzes)
+        found = self.filler.log_chances(self.functor, contexts, words, answers, temperature)
         return found.cpu().numpy()
 
     @torch.no_grad()
