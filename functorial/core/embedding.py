@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from functorial.core import noise, scratch
 from functorial.core.plan import Ints
-from functorial.core.scratch import Lock, Numbering
+from functorial.core.scratch import Lock, Memo, Numbering
 from functorial.core.table import MISSING, Table
 from functorial.core.vectors import Floats, Source, Vectors
 from functorial.errors import FunctorialError
@@ -63,7 +63,7 @@ class Embedding(nn.Module):
             self.projection = nn.Parameter(projection_spread * start)
         self._rows: dict[str, int] = {}
         self._lock = Lock()
-        self._met = _Met()
+        self.forget()
 
     def grow(self, words: Iterable[str], generator: torch.Generator | None = None) -> None:
         """Give own vectors to the words that have none."""
@@ -80,7 +80,9 @@ class Embedding(nn.Module):
         with self._lock:
             if self.remembered > len(self._rows) + scratch.UNKNOWN_WORDS:
                 self.forget()
-            distinct = self(np.fromiter(map(self.address, place_of), np.int64, len(place_of)))
+            known = self._spellings
+            known.update((word, self.address(word)) for word in place_of if word not in known)
+            distinct = self(np.fromiter(map(known.__getitem__, place_of), np.int64, len(place_of)))
         return distinct.index_select(0, torch.as_tensor(places, device=distinct.device))
 
     def check_language(self, parses: Iterable[Parse]) -> None:
@@ -106,11 +108,12 @@ class Embedding(nn.Module):
     def forget(self) -> None:
         """Drop the addresses given so far."""
         self._met = _Met()
+        self._spellings: Memo[str, int] = Memo()  # the addresses of the words that were read
 
     @property
     def remembered(self) -> int:
-        """How many words have an address."""
-        return len(self._met)
+        """How many spellings `read` has kept the addresses of."""
+        return len(self._spellings)
 
     def forward(self, addresses: Ints) -> Tensor:
         """The vectors at these addresses, and zeros for the `MISSING` ones."""

@@ -143,9 +143,10 @@ class MaskFiller(Reader, Filler):
         states = self.transformer.at(self._phrases(tokens), tokens.phrases[masks])
         queries = self.outward(nn.functional.layer_norm(states, states.shape[1:]))
         by_type = holes_by_type(parses, holes, candidates)
+        groups = [by_type[type] for type in candidates]
+        order = torch.as_tensor(np.concatenate(groups), device=queries.device)
+        asking = queries.index_select(0, order).split(list(map(len, groups)))
         words = functor.embed([box.name for boxes in candidates.values() for box in boxes])
         matrices = words.split([len(boxes) for boxes in candidates.values()])
-        scores: Scores = {}
-        for type, matrix in zip(candidates, matrices, strict=True):
-            scores[type] = by_type[type], queries[by_type[type]] @ matrix.T
-        return scores
+        scores = map(nn.functional.linear, asking, matrices)
+        return dict(zip(candidates, zip(groups, scores, strict=True), strict=True))

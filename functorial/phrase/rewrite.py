@@ -17,6 +17,7 @@ from functorial.errors import FunctorialError, brief, check_choice
 from functorial.phrase.phrasing import PHRASINGS
 from functorial.phrase.words import stop_list
 from functorial.syntax import HOLE, Analysis, Box, Parse, Type
+from functorial.syntax.analysis import UNANALYSED
 from functorial.syntax.constituents import spans_of
 from functorial.syntax.types import UNIT
 from functorial.syntax.wiring import Wiring
@@ -59,13 +60,13 @@ class Phrasing:
             raise FunctorialError(f"{parse!r} has inputs, so it is not a sequence of vectors")
         groups, before = [], 0
         for factor in factors(parse):
-            own = sums(factor) if is_phrased(factor) else self._cut(factor)
+            tokens = factor.tokens
+            own = sums(factor) if is_phrased(factor) else self._cut(factor, tokens)
             groups += [[before + i for i in group] for group in own] if before else own
-            before += len(factor.tokens)
+            before += len(tokens)
         return groups
 
-    def _cut(self, parse: Parse) -> Groups:
-        tokens = parse.tokens
+    def _cut(self, parse: Parse, tokens: Sequence[str]) -> Groups:
         cuts = {0, *self._starts(parse), len(tokens)}
         if HOLE in tokens:
             cuts |= {i + side for i, token in enumerate(tokens) if token == HOLE for side in (0, 1)}
@@ -84,7 +85,8 @@ class Phrasing:
             return PHRASINGS[self.rule](spans, len(parse.tokens))
         words = [i for i, position in enumerate(parse.alignment()) if position is not None]
         find = _by_structure if len(words) <= SHARED_UP_TO else _by_structure.__wrapped__
-        return [words[start] for start in find(parse.worded(repeat("")), self.rule)[1:]]
+        blank = parse.worded(repeat(""), UNANALYSED)
+        return [words[start] for start in find(blank, self.rule)[1:]]
 
 
 @lru_cache(maxsize=1 << 10)
