@@ -1,5 +1,6 @@
 """Speed on one thread: circuits beside lambeq's models, channels beside PennyLane."""
 
+import gc
 import random
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -58,12 +59,15 @@ def passes(data: Path) -> None:
         Q = CircuitFunctor({"n": qubits, "s": qubits}, ansatz=ansatz, layers=layers).extend(parses)
         step = training_step(Q)
         step(parses[:1] * 512)  # loads the compiled code
+        gc.collect()  # or the peer's garbage is charged to the first pass
         first = throughput(step, parses)
         warm = throughput(step, parses, passes=7 // (qubits * layers))
         name = f"{ansatz}, {qubits} qubits a type, {layers} layers"
         report(f"{name}: first pass, warm", f"{first:,.0f}, {warm:,.0f}")
         if (qubits, layers, ansatz) == SETTINGS[0]:
+            large = throughput(step, parses, batch=512, passes=7)
             report("  against lambeq", f"{warm / theirs:,.0f}x")
+            report("  in batches of 512", f"{large:,.0f} ({large / theirs:,.0f}x)")
 
 
 def forward(data: Path) -> None:

@@ -1,5 +1,6 @@
 """Speed of quantum attention and of phrases, and memory on long documents, on one thread."""
 
+import gc
 import random
 from collections.abc import Callable
 from itertools import pairwise
@@ -62,9 +63,8 @@ def epochs(data: Path) -> None:
         times[phrasing, attention] = median(b - a for a, b in pairwise(marks))
     base = times["b2t", "dot"]
     for (phrasing, attention), seconds in times.items():
-        report(
-            f"an epoch of MR: {phrasing}, {attention}", f"{seconds:.2f} s ({seconds / base:.2f}x)"
-        )
+        figures = f"{seconds:.2f} s ({seconds / base:.2f}x), {len(parses) / seconds:,.0f} a second"
+        report(f"an epoch of MR: {phrasing}, {attention}", figures)
 
 
 def holes(data: Path) -> None:
@@ -73,12 +73,14 @@ def holes(data: Path) -> None:
     texts = sorted({row[side].lower() for row in rows for side in ("sentence_A", "sentence_B")})
     random.Random(0).shuffle(texts)
     parses = list(Grammar.load("english").parse_all(texts))
+    report("boxes", sum(len(parse.boxes) for parse in parses))  # which derives the diagrams
     for name, functor in {
         "phrases": PhraseFunctor(),
         "encoding network": TensorFunctor({"n": 128, "s": 128, "p": 128}, EncodingNetwork()),
         "encoding matrices": TensorFunctor({"n": 8, "s": 8, "p": 8}),
     }.items():
-        learn.MissingWord(functor, epochs=1).fit(parses[:8])  # loads the compiled code
+        learn.MissingWord(functor, epochs=1).fit(parses[:300])  # loads the compiled code
+        gc.collect()
         start = perf_counter()
         model = learn.MissingWord(functor, epochs=2, random_state=0).fit(parses[400:])
         report(name, f"{perf_counter() - start:.1f} s, top 1 {100 * model.score(parses[:400]):.1f}")

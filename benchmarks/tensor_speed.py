@@ -1,5 +1,6 @@
 """Speed of TensorFunctor on one thread, beside lambeq and opt_einsum, and on a large corpus."""
 
+import gc
 import random
 from collections.abc import Sequence
 from pathlib import Path
@@ -41,9 +42,10 @@ def passes(data: Path) -> None:
     peers = {"lambeq": lambeq_rate(sample), "opt_einsum": opt_einsum_rate(parses)}
     for name, rate in peers.items():
         report(f"{name}, warm", f"{rate:,.0f}")
-    backward(TensorFunctor(OB).extend(parses[0]), parses[:1] * 512)  # loads the compiled code
+    backward(TensorFunctor(OB).extend(parses[:512]), parses[:512])  # loads the compiled code
     for name, form in ("default", "cp"), ("every word dense", "dense"):
         F = TensorFunctor(OB, form=form).extend(parses)
+        gc.collect()  # or the peers' garbage is charged to the first pass
         first = throughput(lambda batch, F=F: backward(F, batch), parses)
         warm = throughput(lambda batch, F=F: backward(F, batch), parses, passes=7)
         ratios = ", ".join(f"{warm / rate:,.0f}x {peer}" for peer, rate in peers.items())
