@@ -105,6 +105,7 @@ def job(grammar_name: str, functor: str, task: str, largest: str = "100000") -> 
     repeats = REPEATS if int(largest) == max(REPEATS) else {1: 5, int(largest): 1}
     fit(1), predict(1)
     result: dict[str, Any] = {"ready": time()}
+    fit(500)  # a job this large loads the compiled code
     for call in fit, predict:
         result[call.__name__] = [
             fmean(map(call, [size] * times)) for size, times in repeats.items()

@@ -330,7 +330,6 @@ def _unscale(values: Tensor, exponents: Ints, parses: Sequence[Parse]) -> Tensor
     # In two halves, each of which is in range. A zero may carry any exponent.
     bound = 2 * (math.log2(limits.max) - 2)
     exponents = exponents.clip(-bound, bound).astype(np.int64)
-    for half in exponents // 2, exponents - exponents // 2:
-        factor = torch.as_tensor(np.exp2(half), dtype=peaks.dtype, device=values.device)
-        values = values * factor.view(-1, *[1] * (values.dim() - 1))
-    return values
+    halves = np.exp2([exponents // 2, exponents - exponents // 2])
+    first, second = peaks.new_tensor(halves.reshape(2, -1, *[1] * (values.dim() - 1)))
+    return values * first * second

@@ -44,8 +44,8 @@ class _Execute(torch.autograd.Function):
     def forward(
         ctx: Any, inputs: Tensor, program: Program, starts: Ints, executor: ModuleType
     ) -> tuple[Tensor, Ints]:
-        memory = inputs.new_zeros(int(starts[-1] + program.sizes[-1]))
-        memory[: len(inputs)] = inputs
+        made = int(starts[-1] + program.sizes[-1]) - len(inputs)
+        memory = torch.cat([inputs, inputs.new_zeros(made)])
         shifts, exponents = executor.forward(program, starts, memory)
         results = ragged.ranges(starts[program.results], program.sizes[program.results])
         picked = torch.as_tensor(results, device=memory.device)

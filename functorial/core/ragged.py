@@ -3,7 +3,7 @@
 import numpy as np
 
 from functorial.core.plan import Ints
-from functorial.jit import exact_kernel
+from functorial.jit import exact_kernel, kernel
 
 
 def starts(sizes: Ints) -> Ints:
@@ -23,6 +23,21 @@ def ranges(firsts: Ints, sizes: Ints) -> Ints:
     """
     shifts = (firsts - starts(sizes)).repeat(sizes)
     return shifts + np.arange(len(shifts))
+
+
+@kernel
+def shifted(numbers: Ints, firsts: Ints, sizes: Ints, shifts: Ints) -> Ints:
+    """``numbers[first : first + size] + shift`` for each row, end to end.
+
+    >>> shifted(np.arange(4), np.array([2, 0]), np.array([2, 1]), np.array([10, 20])).tolist()
+    [12, 13, 20]
+    """
+    result, done = np.empty(sizes.sum(), np.int64), 0
+    for row in range(len(sizes)):
+        for i in range(sizes[row]):
+            result[done + i] = numbers[firsts[row] + i] + shifts[row]
+        done += sizes[row]
+    return result
 
 
 @exact_kernel

@@ -46,11 +46,10 @@ class Spans(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, matrix: Tensor, firsts: Ints, counts: Ints) -> Tensor:
-        found, width = firsts != MISSING, matrix.shape[1]
-        ctx.spans = [width * own[found] for own in (firsts, ragged.starts(counts), counts)]
+        ctx.spans = [matrix.shape[1] * rows for rows in (firsts, ragged.starts(counts), counts)]
         ctx.shape = matrix.shape
         sources, places, sizes = ctx.spans
-        result = matrix.new_zeros(int(counts.sum()), width)
+        result = matrix.new_empty(int(counts.sum()), matrix.shape[1])
         _set_to_sums(_flat(result), places, _flat(matrix), sources, sizes)
         return result
 
@@ -79,10 +78,13 @@ def _set_to_sums(
     sources: Ints,
     sizes: Ints,
 ) -> None:
-    """Make each run of the target the sum of the source's runs that are sent to it."""
+    """Make each run of the target the sum of the source's runs that are sent to it. A run that
+    starts below 0 does not exist."""
     for run in range(len(sizes)):  # a fresh page that is read before it is written is set up twice
-        target[places[run] : places[run] + sizes[run]] = 0
+        if places[run] >= 0:
+            target[places[run] : places[run] + sizes[run]] = 0
     for run in range(len(sizes)):
-        place, start = np.uintp(places[run]), np.uintp(sources[run])
-        for i in range(np.uintp(sizes[run])):
-            target[place + i] += source[start + i]
+        if places[run] >= 0 and sources[run] >= 0:
+            place, start = np.uintp(places[run]), np.uintp(sources[run])
+            for i in range(np.uintp(sizes[run])):
+                target[place + i] += source[start + i]

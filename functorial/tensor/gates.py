@@ -106,13 +106,13 @@ class Gates(nn.Module):
             return flat
         spans, known = catalogue.laid_out()
         first_entries, sizes, first_gates, counts = spans[shapes].T
-        entries, gates = ragged.ranges(first_entries, sizes), ragged.ranges(first_gates, counts)
+        gates = ragged.ranges(first_gates, counts)
         opened = self.leak ** known.disagreeing[gates] / WIDEST_OPENING
         start, widest = flat.new_tensor(
             np.array([np.log(opened / (1 - opened)), WIDEST_OPENING * known.shares[gates]])
         )
         weights = widest * (start + self.table.spans(firsts, counts).flatten()).sigmoid()
-        places = known.positions[entries] + starts.repeat(sizes)
-        sources = known.gates[entries] + ragged.starts(counts).repeat(sizes)
+        places = ragged.shifted(known.positions, first_entries, sizes, starts)
+        sources = ragged.shifted(known.gates, first_entries, sizes, ragged.starts(counts))
         into, picked = (torch.as_tensor(i, device=flat.device) for i in (places, sources))
         return flat.index_add(0, into, weights.index_select(0, picked))
