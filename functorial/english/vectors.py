@@ -31,7 +31,7 @@ class Vectors:
         for place in range(counts.max(initial=0)):
             longer = np.flatnonzero(counts > place)
             sums[longer] += self.of_pieces([pieces[word][place] for word in longer.tolist()])
-        return sums / counts[:, None].astype(np.float32)
+        return np.divide(sums, counts[:, None], dtype=np.float32)
 
 
 @lru_cache(maxsize=4)
