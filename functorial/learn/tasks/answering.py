@@ -37,11 +37,12 @@ from functorial.text.mentions import singular
 
 ARTICLES = "the", "a", "an"
 DIM = 32
-SOLVED = 0.001  # a loss on both training and held-out rows after which there is nothing to learn
+SOLVED = 0.003  # a loss on both training and held-out rows after which there is nothing to learn
 EPOCHS, BATCH_SIZE, BOXES_A_BATCH = 35, 32, 1 << 16
-# At their usual rates, words such as "left" and "right" merge before the sentences' actions have
-# learnt to need the difference. With no penalty on the weights, those actions memorise the stories.
-NEURAL_RATE, NEURAL_L2 = 0.002, 1.5e-4
+# Opposites such as "left" and "right" have nearly one pretrained vector. Unless they start apart and
+# move slowly, they merge before the sentences' actions have learnt to need the difference.
+WORD_SPREAD, NEURAL_RATE = 0.3, 0.002
+NEURAL_L2 = 1.5e-4  # or those actions memorise the stories
 LogChances = dict[Hashable, float]
 """The logarithm of the probability of each answer to a question."""
 
@@ -240,7 +241,9 @@ class QuestionAnswering(Task):
     # Training.
 
     def _default_functor(self) -> Functor:
-        return NeuralFunctor(DIM, vectors=self._default_vectors)
+        functor = NeuralFunctor(DIM, vectors=self._default_vectors)
+        functor.embedding.spread = WORD_SPREAD
+        return functor
 
     def _fit(self, examples: Examples, held_out: Examples, run: Run) -> None:
         self.temperature_ = self._earlier.get("temperature_", 1.0)
