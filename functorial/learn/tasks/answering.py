@@ -39,8 +39,8 @@ ARTICLES = "the", "a", "an"
 DIM = 32
 SOLVED = 0.003  # a loss on both training and held-out rows after which there is nothing to learn
 EPOCHS, BATCH_SIZE, BOXES_A_BATCH = 35, 32, 1 << 16
-# Opposites such as "left" and "right" have nearly one pretrained vector. Unless they start apart and
-# move slowly, they merge before the sentences' actions have learnt to need the difference.
+# Opposites such as "left" and "right" have nearly one pretrained vector. Unless they start apart
+# and move slowly, they merge before the sentences' actions have learnt to need the difference.
 WORD_SPREAD, NEURAL_RATE = 0.3, 0.002
 NEURAL_L2 = 1.5e-4  # or those actions memorise the stories
 LogChances = dict[Hashable, float]
