@@ -51,9 +51,11 @@ def light_cone(graph: Graph, size: int, hole: int | None = None) -> Cone:
     With the number of a word as the ``hole``, that word's wire is open too, and comes first.
     """
     nodes, open_wires = _nodes(graph), graph.outputs.tolist()
-    if hole is not None:
-        nodes[hole], open_wires = _Node(OPENING, [OUTSIDE], [hole]), [OUTSIDE, *open_wires]
-    nodes = _ancestors(nodes, graph.outputs.tolist() + ([] if hole is None else [hole]))
+    if hole is None:
+        nodes = _ancestors(nodes, open_wires)
+    else:
+        nodes[hole] = _Node(OPENING, [OUTSIDE], [hole])
+        nodes, open_wires = _ancestors(nodes, [hole, *open_wires]), [OUTSIDE, *open_wires]
     wanted = {*open_wires, *(wire for node in nodes for wire in node.reads)}
     nodes += [_Node(DISCARD, [w], []) for node in nodes for w in node.writes if w not in wanted]
 
@@ -86,7 +88,8 @@ def _rows(wires: Sequence[int], sizes: Ints) -> list[Sequence[int]]:
 def _ancestors(nodes: Sequence[_Node], wires: list[int]) -> list[_Node]:
     """The nodes that these wires descend from."""
     makers = {wire: number for number, node in enumerate(nodes) for wire in node.writes}
-    found, waiting = set(), list(wires)
+    found: set[int] = set()
+    waiting = list(wires)
     while waiting:
         maker = makers.get(waiting.pop())
         if maker is not None and maker not in found:
