@@ -8,7 +8,7 @@ from importlib import import_module
 from importlib.resources import files
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 import regex
 
@@ -53,7 +53,7 @@ class Grammar:
     """The language of its parses, as a code such as "en", if it is for one language."""
 
     def __new__(cls, *args: object, **kwargs: object) -> Self:
-        return super().__new__(_class_of("lexicon") if cls is Grammar else cls)
+        return super().__new__(cast(type[Self], _class_of("lexicon")) if cls is Grammar else cls)
 
     def tokenise(self, text: str) -> list[str]:
         """Words and single symbols."""
