@@ -1,4 +1,4 @@
-"""The language models and the encoding network, beside counts, DistilBERT and a bag of words."""
+"""Missing words and the encoding network, beside counts, DistilBERT and a bag of words."""
 
 import tempfile
 from functools import cache
@@ -11,7 +11,7 @@ import numpy as np
 import reasoning
 import torch
 from common import accuracy, labelled, main, peak_gigabytes, report, spread, table
-from ngrams import KneserNey, Neighbours
+from ngrams import Neighbours
 
 from functorial import Grammar, Parse, TensorFunctor, learn
 from functorial.tensor import EncodingNetwork
@@ -99,22 +99,6 @@ def from_text(name: str, lm: Any, counts: Neighbours, test: list[Parse]) -> None
         report(f"{name}, from the masked text: {model}", f"{100 * np.mean(right):.1f}")
 
 
-def perplexity(data: Path) -> None:
-    train, test = sick(data)
-    lm = learn.LanguageModel(validation_fraction=0.05, random_state=0).fit(train)
-    known = set(lm.words_)
-    train_words, test_words = (
-        [[word if word in known else "<unk>" for word in p.words] for p in part]
-        for part in (train, test)
-    )
-    report("functorial, structure included", f"{lm.perplexity(test):.1f}")
-    report("Kneser-Ney trigram", f"{KneserNey(train_words, len(known)).perplexity(test_words):.1f}")
-    logs = np.array([(lm.structures_.log_probability(p), len(p.words) + 1) for p in test])
-    cost, words = logs[np.isfinite(logs[:, 0])].sum(axis=0)
-    report("the structure's factor in the first", f"{np.exp(-cost / words):.2f}")
-    report("samples", lm.sample(3, random_state=0))
-
-
 def classification(data: Path) -> None:
     for name in "mr", "sst2":
         for grammar in "english", "bag-of-words":
@@ -158,4 +142,4 @@ def explanations(data: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(__doc__, million_words, missing_words, perplexity, classification, structure, explanations)
+    main(__doc__, million_words, missing_words, classification, structure, explanations)

@@ -36,4 +36,6 @@ def make_functor(kind: Kind, task: str, grammar: Grammar, classes: int) -> "Func
         return functorial.TensorFunctor(dict.fromkeys(types, 32), network)
     if task == "fill" and not grammar.entries:
         return functorial.TensorFunctor(dict.fromkeys(types, 128), EncodingNetwork(vectors=vectors))
+    if task == "generate":
+        return functorial.TensorFunctor(dict.fromkeys(types, 128))
     return None

@@ -102,7 +102,7 @@ def test_english_structures_come_back_from_the_rules():
             sample.diagram.cod == parses[0].diagram.cod
             and structures.log_probability(sample) > -np.inf
         )
-    model = learn.LanguageModel(min_count=1, epochs=5).fit(texts)
+    model = learn.LanguageModel(TensorFunctor({"n": 8, "s": 8}), min_count=1, epochs=5).fit(texts)
     assert np.isfinite(model.perplexity(["Colourless green ideas sleep furiously", ""]))
     assert len(model.sample(2, "The ___ hoots ___", random_state=0)[0].split()) == 4
 

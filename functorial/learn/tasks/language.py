@@ -1,58 +1,44 @@
-"""A normalised language model: P(sentence) = Σ P(structure) P(words | structure)."""
+"""A normalised language model, which scores texts, fills holes and samples."""
 
 import math
-from collections import Counter
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
 from random import Random
-from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
+from typing import Any, Self
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torch import Tensor, nn
+from sklearn.base import clone
+from torch import Tensor
 
-from functorial.core import Functor, Recipe
-from functorial.core.memory import widest_float
+from functorial.core import Recipe
 from functorial.core.randomness import seeded
 from functorial.core.settings import Configurable
 from functorial.errors import FunctorialError, brief, check_chance, check_count, map_rows
-from functorial.learn.examples import Example, Readings, Row
-from functorial.learn.explanation import Explanation, explain
+from functorial.learn.examples import Example, Row
+from functorial.learn.explanation import Explanation
 from functorial.learn.ranking import Ranking
 from functorial.learn.tables import Text, Texts
-from functorial.learn.task import Examples, Task
-from functorial.learn.tasks.beam import beam_search
+from functorial.learn.task import JUDGED_ROWS, Examples, Task
+from functorial.learn.tasks import adversarial
+from functorial.learn.tasks.classifier import Classifier
+from functorial.learn.tasks.contracted import Contracted, Language
+from functorial.learn.tasks.derived import Derived
+from functorial.learn.tasks.distribution import UNKNOWN, Distribution, vocabulary
 from functorial.learn.training.corpus import Corpus, shards
+from functorial.neural import NeuralFunctor
+from functorial.neural.generator import Generator
 from functorial.saved import saved
-from functorial.syntax import HOLE, Box, Lexicon, Parse, Type
-from functorial.syntax.box import START
+from functorial.syntax import HOLE, Parse, WordSequence
 from functorial.syntax.grammar import check_rows
 from functorial.syntax.holes import mark_holes
-from functorial.syntax.structures import Structures, skeleton
-from functorial.syntax.types import UNIT
+from functorial.syntax.process import has_dependencies
 from functorial.tensor import TensorFunctor
 
-UNKNOWN, CHAIN = "<unk>", Type("chain")
-READINGS = 64  # of a lexicon's parses of a text are summed
-ATTEMPTS = 1000  # at sampling a sentence that the lexicon accepts
-
-
-class Reading(NamedTuple):
-    """One structure of a text."""
-
-    parse: Parse
-    skeleton: Parse
-    log_prior: float
-
-
-@runtime_checkable
-class Normalisable(Protocol):
-    """A functor that has a counterpart with non-negative values."""
-
-    def positive(self, chain: Type, closed: bool) -> Functor: ...
+NEURAL = Recipe(
+    epochs=8, least_steps=100, batch_size=32, dropout=0.1, anneal=True, linear=True, warm_up=20
+)
 
 
 @saved("LanguageModel")
@@ -60,12 +46,14 @@ class Normalisable(Protocol):
 class LanguageModel(Task):
     """Gives texts their probabilities, fills holes and samples. `Settings` has the other arguments.
 
-    P(structure) is counted from the corpus. P(words | structure) is the diagram's value under a
-    non-negative `TensorFunctor`, over that of the same diagram with every word summed out.
+    A `NeuralFunctor` generates words and their dependencies from left to right. It is the default
+    where the grammar gives dependencies, and for "word-sequence". Otherwise a `TensorFunctor`
+    gives the words of a structure, which is drawn from counted rules.
 
     Args:
-        slack: The probability of the one structure that every text has, a plain chain of words. It
-            covers structures that the corpus lacks. By default 0.001 for a lexicon, or else 0.2.
+        slack: For tensors, which it makes the default: the probability of the one structure that
+            every text has, a plain chain of words. It covers structures that the corpus lacks.
+            By default 0.001 for a lexicon, or else 0.2.
         min_count: A rarer word is read as "<unk>", as unseen ones are. Not for a lexicon.
 
     >>> from functorial import Grammar
@@ -85,130 +73,9 @@ class LanguageModel(Task):
             split = self._split(self._first_examples(texts, None), run)
             training, held_out = (own.examples for own in split)
             with seeded(run.seed):
-                self._count([example.parses[0] for example in training])
-            self.backend_ = self.head(training[0])
-            self._train(Corpus(self._structured(training)), self._structured(held_out), run)
+                self._start([example.parses[0] for example in training])
+            self._train(Corpus(self._with_targets(training)), self._with_targets(held_out), run)
         return self
-
-    def examples(self, rows: list[Example[Any]]) -> list[Example[Any]]:
-        if any(HOLE in row.parses[0].words for row in rows):
-            raise FunctorialError("a language model trains on whole sentences, without holes")
-        return rows
-
-    def head(self, example: Example[Any]) -> nn.Module:
-        """An empty one: a diagram's value is its probability, but for a constant."""
-        return Configurable()
-
-    def _check_settings(self) -> None:
-        super()._check_settings()
-        check_chance("slack", self.slack or 0)
-        check_count("min_count", self.min_count)
-        if self.backend is not None:
-            raise FunctorialError("a language model has no backend; leave it out")
-        if not isinstance(self.functor, Normalisable | None):
-            raise FunctorialError(
-                "a language model learns non-negative tensors, so it needs a TensorFunctor, "
-                f"not a {type(self.functor).__name__}"
-            )
-
-    def _default_functor(self) -> Functor:
-        return TensorFunctor({"n": 128, "s": 128, "p": 128})
-
-    def _count(self, parses: list[Parse]) -> None:
-        """Find the words and the structures, and start the functor from their counts."""
-        listed = self.grammar_.entries
-        if listed and self.min_count != LanguageModel.min_count:
-            raise FunctorialError("min_count has no effect with a lexicon; leave it out")
-        self.slack_ = (0.001 if listed else 0.2) if self.slack is None else self.slack
-        counts = Counter(word for parse in parses for word in parse.words)
-        common = [word for word, n in counts.most_common() if n >= self.min_count]
-        self.words_ = list(dict.fromkeys(box.name for box in listed)) or [*common, UNKNOWN]
-        by_text = [self._parses_of(parse) for parse in parses]
-        every = [parse for own in by_text for parse in own]
-        self.structures_ = Structures.fit([(parse, parse.analysis.weight) for parse in every])
-        functor: Any = self._default_functor() if self.functor is None else self.functor
-        self.functor_: Any = functor.positive(CHAIN, closed=bool(listed))
-        fresh = not self.functor_.vocabulary
-        self.functor_.extend([*every, *map(Parse.of, listed), _chain(self.words_)])
-        if fresh:
-            best = [p for own in by_text for p in (own[0], _chain(own[0].words))]
-            self.functor_.ar.start(Counter(box for parse in best for box in parse.boxes))
-
-    def _structured(self, examples: Examples) -> list[Example[list[Reading]]]:
-        return [Example(parses, self._readings(parses[0])) for parses, *_ in examples]
-
-    def _recipe(self, corpus: Corpus) -> Recipe:
-        return Recipe()
-
-    @cached_property
-    def _known(self) -> set[str]:
-        return {*self.words_, HOLE}
-
-    def _parses_of(self, parse: Parse) -> list[Parse]:
-        """Every parse of this one's text, in the model's words."""
-        parses = [parse]
-        if parse.analysis.others and isinstance(self.grammar_, Lexicon):
-            parses = [
-                p.coerced(self.output_)
-                for p, _ in self.grammar_.best(" ".join(parse.words), READINGS)
-            ]
-        if self._known.issuperset(parse.words):
-            return parses
-        words = [word if word in self._known else UNKNOWN for word in parse.words]
-        return [p.worded(words) for p in parses]
-
-    def _readings(self, parse: Parse) -> list[Reading]:
-        parses = self._parses_of(parse)
-        priors = [math.log1p(-self.slack_) + self.structures_.log_probability(p) for p in parses]
-        if self.slack_:
-            parses.append(_chain(parses[0].words))
-            priors.append(math.log(self.slack_) + self.structures_.log_length(len(parse.words)))
-        pairs = zip(parses, priors, strict=True)
-        return [Reading(p, skeleton(p), prior) for p, prior in pairs if prior > -math.inf]
-
-    def _directions(self, rows: list[Row]) -> Tensor:
-        return super()._directions([(self._parses_of(parse)[0],) for (parse,) in rows])
-
-    def _log_mass(self, parses: Sequence[Parse]) -> Tensor:
-        """The logarithm of each diagram's value, summed over its open wires."""
-        device = self.functor_.device
-        result = torch.empty(len(parses), dtype=widest_float(device), device=device)
-        for type in dict.fromkeys(parse.cod for parse in parses):
-            rows = [row for row, parse in enumerate(parses) if parse.cod == type]
-            values, log_scale = self.functor_.scaled([parses[row] for row in rows])
-            result[rows] = values.reshape(len(rows), -1).sum(dim=1).log() + log_scale
-        return result
-
-    def _log_likelihoods(self, readings: Sequence[Reading]) -> Tensor:
-        """log P(words | structure), with any holes summed over."""
-        distinct = {p: i for i, p in enumerate(dict.fromkeys(p for r in readings for p in r[:2]))}
-        mass = self._log_mass(list(distinct))
-        worded = mass[[distinct[reading.parse] for reading in readings]]
-        return worded - mass[[distinct[reading.skeleton] for reading in readings]]
-
-    def _log_totals(self, groups: Iterable[list[Reading]]) -> Tensor:
-        """The logarithm of each group's summed probability."""
-        readings = Readings.of([(own, own.log_prior) for own in group] for group in groups)
-        return readings.total(self._log_likelihoods(readings.items))
-
-    def _batch_loss(self, batch: Examples) -> Tensor:
-        """The chain is trained on every text, as if it were a second model."""
-        groups = [
-            [reading for reading in example.target if (reading.parse.cod == CHAIN) == is_chain]
-            for example in batch
-            for is_chain in (False, True)
-        ]
-        return -self._log_totals(filter(None, groups)).sum()
-
-    def _count_targets(self, batch: Examples) -> float:
-        words = sum(len(example.parses[0].words) + 1 for example in batch)
-        return words * (2 if self.slack_ else 1)
-
-    def _log_probabilities(self, rows: list[Row]) -> NDArray[np.float64]:
-        def of_batch(batch: list[Row]) -> Tensor:
-            return self._log_totals(self._readings(parse) for (parse,) in batch)
-
-        return self._batched(of_batch, rows).numpy()
 
     def score_samples(self, X: Texts) -> NDArray[np.float64]:
         """Each text's log-probability. A hole stands for any word.
@@ -222,99 +89,176 @@ class LanguageModel(Task):
         total = words = 0.0
         for rows in self._parts(X):
             total += self._log_probabilities(rows).sum()
-            words += sum(len(parse.words) + 1 for (parse,) in rows)
+            words += self._count_words(rows)
         if not words:
             raise FunctorialError("there are no texts to score")
         return float(total / words)
 
     def perplexity(self, X: Texts) -> float:
+        """The exponential of the negative `score`."""
         return math.exp(-self.score(X))
 
     def explain(self, text: Text) -> Explanation:
-        """Each word's and phrase's log-probability given the rest of the text."""
-        return explain(self._row(text)[0], "this text", self.score_samples, blank=HOLE)
+        """Each word's and phrase's log-probability: under tensors given the rest of the text, and
+        under a neural functor given what comes before it."""
+        (parse,) = self._row(text)
+        return self._distribution.explain(parse)
 
     def top(self, text: Text, k: int = 5) -> Ranking:
         """The likeliest fillings of all the holes together, with their joint probabilities.
 
-        A filling is its words, with spaces between. Several holes are filled by a beam search.
+        A filling is its words, with spaces between. They are found by a beam search.
         """
-        words, readings = self._template(text)
-
-        def chances(states: list[list[Reading]]) -> NDArray[np.float64]:
-            return np.array([self._next(state) for state in states])
-
-        return beam_search(readings, words.count(HOLE), self.words_, chances, _fill, k)
+        self._check_has_words()
+        (template,) = self._row(text, mark_holes)
+        return self._distribution.top(template, k)
 
     def top_all(self, X: Texts, k: int = 5) -> list[Ranking]:
         """The same for each of many texts."""
         return map_rows(lambda text: self.top(text, k), check_rows(X))
 
     def sample(
-        self, n: int = 1, template: Text | None = None, random_state: int | None = None
+        self,
+        n: int = 1,
+        template: Text | None = None,
+        random_state: int | None = None,
+        *,
+        discriminator: Classifier | None = None,
+        candidates: int | None = None,
     ) -> list[str]:
-        """Grammatical sentences, free or with a template's holes filled. None has an "<unk>"."""
-        self._check_fitted()
-        random, given, words = Random(random_state), None, list[str]()
-        if template is not None:
-            words, readings = self._template(template)
-            # The chain is a last resort, where the corpus lacks the template's structure.
-            given = [reading for reading in readings if reading.parse.cod != CHAIN] or readings
-        return [self._sample(given, words, random) for _ in range(check_count("n", n, least=0))]
+        """Texts, free or with a template's holes filled. None has an "<unk>".
 
-    def _sample(self, given: list[Reading] | None, own: Sequence[str], random: Random) -> str:
-        for _ in range(ATTEMPTS):
-            readings = given or [Reading(blank := self.structures_.sample(random), blank, 0.0)]
-            while HOLE in readings[0].parse.words:
-                (word,) = random.choices(self.words_, self._next(readings).tolist())
-                readings = _fill(readings, word)
-            words = readings[0].parse.words
-            text = " ".join(own[i] if word == UNKNOWN else word for i, word in enumerate(words))
-            if not isinstance(self.grammar_, Lexicon) or self.grammar_.accepts(text):
-                return text
-        raise FunctorialError(f"the grammar accepted none of {ATTEMPTS} samples")
+        With a ``discriminator``, as `train_discriminator` gives, each is drawn from ``candidates``
+        samples (by default 8), in proportion to their odds of being real.
+        """
+        self._check_has_words()
+        n, random = check_count("n", n, least=0), Random(random_state)
+        given = None if template is None else self._row(template, mark_holes)[0]
 
-    def _template(self, text: Text) -> tuple[list[str], list[Reading]]:
-        """The words of a text with holes, and its readings."""
-        (parse,) = self._row(text, mark_holes)
-        if not (readings := self._readings(parse)):
-            raise FunctorialError(f"the corpus has no structure for {brief(text)}")
-        return list(parse.words), readings
+        def sampler(count: int) -> list[str]:
+            return self._distribution.sample(count, given, random)
 
-    @torch.no_grad()
-    def _next(self, readings: list[Reading]) -> NDArray[np.float64]:
-        """Each word's chance in the first hole, with the other holes summed over; 0 for "<unk>"."""
-        shares = [1.0]
-        if len(readings) > 1:
-            shares = self._log_totals([reading] for reading in readings).softmax(dim=0).tolist()
-        chances = np.zeros(len(self.words_))
-        for (parse, _, _), share in zip(readings, shares, strict=True):
-            if share > 0:
-                position = [box.name for box in parse.boxes].index(HOLE)
-                ((_, (context, _)),) = self.functor_.contexts(parse, [(0, position)]).values()
-                masses = self.functor_.ar.masses(parse.boxes[position], context[0])[self._rows]
-                chances += share * (masses / masses.sum()).cpu().numpy()
-        if self.words_[-1] == UNKNOWN:
-            chances[-1] = 0
-        if self.words_ == [UNKNOWN]:
-            raise FunctorialError(f"no word came {self.min_count} times in the training texts")
-        return chances
+        if discriminator is None:
+            if candidates is not None:
+                raise FunctorialError("candidates has no effect without a discriminator")
+            return sampler(n)
+        candidates = adversarial.CANDIDATES if candidates is None else candidates
+        candidates = check_count("candidates", candidates)
+        return adversarial.resample(n, sampler, discriminator, candidates, random)
+
+    def train_discriminator(
+        self,
+        X: Texts | str | PathLike[str],
+        classifier: Classifier | None = None,
+        random_state: int | None = None,
+    ) -> Classifier:
+        """A classifier that tells these texts, as "real", from as many samples, as "sample".
+
+        It is a fitted copy of ``classifier``. By default its functor starts as a copy of this
+        model, if that is neural, and otherwise is the usual one.
+        """
+        self._check_has_words()
+        if not isinstance(classifier, Classifier | None):
+            raise FunctorialError(f"give a Classifier to train, not {brief(classifier)}")
+        parses = (row[0] for part in shards(X) for rows in self._parts(part) for row in rows)
+        # Written as samples are, or their spacing would give them away.
+        real = [" ".join(self._distribution.words_of(parse)) for parse in parses]
+        samples = self.sample(len(real), random_state=random_state)
+        if classifier is None:
+            classifier = Classifier(grammar=self.grammar_, random_state=random_state)
+            if isinstance(model := self._distribution, Derived):
+                entropy = -self.score(real[:JUDGED_ROWS])
+                classifier.set_params(**adversarial.starting_from(model, entropy))
+        return adversarial.discriminate(clone(classifier), real, samples)
+
+    def examples(self, rows: list[Example[Any]]) -> list[Example[Any]]:
+        if any(HOLE in row.parses[0].tokens for row in rows):
+            raise FunctorialError("a language model trains on whole sentences, without holes")
+        return rows
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        check_chance("slack", self.slack or 0)
+        check_count("min_count", self.min_count)
+        if self.backend is not None:
+            raise FunctorialError("a language model has no backend; leave it out")
+        if not isinstance(self.functor, NeuralFunctor | TensorFunctor | None):
+            raise FunctorialError(
+                "a language model needs a TensorFunctor or a NeuralFunctor, "
+                f"not a {type(self.functor).__name__}"
+            )
+
+    def _start(self, parses: list[Parse]) -> None:
+        """Find the words, and make ``functor_`` and ``backend_``."""
+        is_derivable = isinstance(self.grammar_, WordSequence) or all(map(has_dependencies, parses))
+        if isinstance(self.functor, NeuralFunctor):
+            if not is_derivable:
+                raise FunctorialError(
+                    "a NeuralFunctor generates dependencies, which these parses lack: "
+                    "give a TensorFunctor, or grammar='word-sequence'"
+                )
+            self._start_neural(self.functor, parses)
+        elif isinstance(self.functor, TensorFunctor):
+            self._start_tensors(self.functor, parses)
+        elif is_derivable and self.slack is None:
+            self._start_neural(NeuralFunctor(vectors=self._default_vectors), parses)
+        else:
+            self._start_tensors(TensorFunctor({"n": 128, "s": 128, "p": 128}), parses)
+
+    def _start_neural(self, functor: NeuralFunctor, parses: list[Parse]) -> None:
+        if self.slack is not None:
+            raise FunctorialError("slack has no effect with a NeuralFunctor; leave it out")
+        if functor.meanings is not None:
+            raise FunctorialError("a language model cannot use meanings, which see later words")
+        self.words_ = vocabulary(map(Derived.words_of, parses), self.min_count)
+        started = Derived.start(functor, self.words_, parses)
+        self.functor_, self.backend_ = started.functor, started.generator
+
+    def _start_tensors(self, functor: TensorFunctor, parses: list[Parse]) -> None:
+        listed = list(dict.fromkeys(box.name for box in self.grammar_.entries))
+        if listed and self.min_count != LanguageModel.min_count:
+            raise FunctorialError("min_count has no effect with a lexicon; leave it out")
+        self.slack_ = (0.001 if listed else 0.2) if self.slack is None else self.slack
+        self.words_ = listed or vocabulary(map(Contracted.words_of, parses), self.min_count)
+        language = Language(self.grammar_, self.words_)
+        started = Contracted.start(functor, language, parses, self.slack_)
+        self.functor_, self.structures_ = started.functor, started.structures
+        self.backend_ = Configurable()  # a diagram's value is its probability, but for a constant
 
     @cached_property
-    def _rows(self) -> list[int]:
-        return [self.functor_.ar.names[word] for word in self.words_]
+    def _distribution(self) -> Distribution[Any]:
+        functor, head = self.functor_, self.backend_
+        if isinstance(functor, NeuralFunctor) and isinstance(head, Generator):
+            return Derived(functor, head)
+        assert isinstance(functor, TensorFunctor)
+        language = Language(self.grammar_, self.words_)
+        return Contracted(functor, language, self.structures_, self.slack_)
 
+    def _with_targets(self, examples: Examples) -> list[Example[Any]]:
+        return [Example(parses, self._distribution.target(parses[0])) for parses, *_ in examples]
 
-def _chain(words: Sequence[str]) -> Parse:
-    middle = (Box.word(word, CHAIN.r @ CHAIN) for word in words)
-    boxes = Box(START, CHAIN, kind="box"), *middle, Box("<stop>", CHAIN, CHAIN, "box")
-    last = 2 * len(words) + 2
-    return Parse.unchecked(boxes, (last, *range(last)), UNIT, CHAIN)
+    def _recipe(self, corpus: Corpus) -> Recipe:
+        return NEURAL if isinstance(self.functor_, NeuralFunctor) else Recipe()
 
+    def _batch_loss(self, batch: Examples) -> Tensor:
+        return self._distribution.loss([example.target for example in batch])
 
-def _fill(readings: list[Reading], word: str) -> list[Reading]:
-    """The readings with this word in their first hole."""
-    return [
-        r._replace(parse=r.parse.replaced([box.name for box in r.parse.boxes].index(HOLE), word))
-        for r in readings
-    ]
+    def _count_targets(self, batch: Examples) -> float:
+        return self._count_words([example.parses for example in batch])
+
+    def _count_words(self, rows: list[Row]) -> int:
+        return sum(len(self._distribution.words_of(parse)) + 1 for (parse,) in rows)
+
+    def _directions(self, rows: list[Row]) -> Tensor:
+        return self._distribution.directions([parse for (parse,) in rows])
+
+    def _log_probabilities(self, rows: list[Row]) -> NDArray[np.float64]:
+        def of_batch(batch: list[Row]) -> Tensor:
+            return self._distribution.log_probabilities([parse for (parse,) in batch])
+
+        return self._batched(of_batch, rows).numpy()
+
+    def _check_has_words(self) -> None:
+        self._check_fitted()
+        if self.words_ == [UNKNOWN]:
+            raise FunctorialError(f"no word came {self.min_count} times in the training texts")
