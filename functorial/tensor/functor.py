@@ -3,14 +3,14 @@
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 from torch import Tensor
 
 from functorial.core import Arrows, NetworkFunctor
 from functorial.core.arrows import MakesArrows
-from functorial.core.diagrams import BasicType
+from functorial.core.diagrams import BasicType, Diagram
 from functorial.core.functor import basic_types
 from functorial.core.given import ByHand
 from functorial.core.interpreter import NUMBERS, SEMIRINGS, Semiring
@@ -18,11 +18,14 @@ from functorial.core.settings import refuse_unused
 from functorial.core.vectors import Source, as_setting
 from functorial.errors import FunctorialError, check_chance, check_choice, check_count, listing
 from functorial.saved import saved
-from functorial.syntax import Box, Type
+from functorial.syntax import Box, Type, as_parse
 from functorial.tensor.forms import FORMS
 from functorial.tensor.given import GivenTensors
 from functorial.tensor.matrices import REMEDY, EncodingMatrices
 from functorial.tensor.positive import Positive
+
+if TYPE_CHECKING:
+    from sympy import Expr
 
 
 @saved("TensorFunctor")
@@ -119,6 +122,17 @@ class TensorFunctor(NetworkFunctor):
         widest = max(int(np.prod(size)) for size in ob.values())
         ar = replace(ar or Positive(rank), closed=closed)
         return TensorFunctor(ob | {str(chain): widest}, ar).to(self._like)
+
+    def symbolic(self, diagram: Diagram) -> "Expr":
+        """The value as a sympy formula in the entries of the tensors that `word` gives.
+
+        The open wires have the indices ``i0``, ``i1``, ..., and the cups ``k0``, ``k1``, ...
+        """
+        from functorial.tensor.formulas import formula  # sympy is slow to import
+
+        if self.semiring != NUMBERS:
+            raise FunctorialError("a formula has the usual sums and products only")
+        return formula(as_parse(diagram), self.ar)
 
     def words(self, type: str) -> list[str]:
         """The known words of a type, in the order of the rows of its `matrix`."""
