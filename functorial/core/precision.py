@@ -3,6 +3,8 @@
 Torch then rounds the operands of each product. Keeping them rounded is twice as fast again.
 """
 
+from contextlib import AbstractContextManager, nullcontext
+
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
@@ -12,9 +14,9 @@ def _allowed() -> bool:
     return torch.get_float32_matmul_precision() == "medium"
 
 
-def halved(device: torch.device) -> torch.autocast:
+def halved(device: torch.device) -> AbstractContextManager[object]:
     """A context in which products are in bfloat16, if that is allowed."""
-    return torch.autocast(device.type, torch.bfloat16, enabled=_allowed())
+    return torch.autocast(device.type, torch.bfloat16) if _allowed() else nullcontext()
 
 
 def half(values: Tensor) -> Tensor:
