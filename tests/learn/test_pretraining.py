@@ -196,6 +196,7 @@ def test_the_commonest_words_are_candidates_and_a_later_fit_adds_more(corpus):
     later = replace(model(epochs=40), functor=lm.functor_, backend=lm.backend_)
     later.fit(["Otters juggle pebbles.", "Otters eat clams."])
     assert later.predict(["Otters juggle ___."])[0] == "pebbles" and len(lm.backend_.words) == 5
+    assert set(lm.words_) < set(later.words_)
 
 
 def test_a_compact_model_is_smaller_and_nearly_the_same(corpus, tmp_path):

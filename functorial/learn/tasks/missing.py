@@ -232,6 +232,10 @@ class MissingWord(Task):
         listed = bool(self.grammar_.entries)
         typed = listed or self.functor is None or self.functor.hints.typed_holes
         words, self.candidates_ = list_candidates(counts, any_case=not listed, typed=typed)
+        if isinstance(self.backend, NeuralFiller) and not listed:  # it keeps those that it knows
+            known = set(map(str.lower, self.backend.words))
+            words = [*self.backend.words, *(word for word in words if word.lower() not in known)]
+            self.candidates_ = {str(ANY_TYPE): words}
         self.words_ = np.array(words, object)
         entries = (Box.word(word, type) for type, own in self.candidates_.items() for word in own)
         return list(map(Parse.of, dict.fromkeys(chain(counts, entries))))
