@@ -48,6 +48,7 @@ nav:
   - Figures:
       - docs/benchmarks.md
       - docs/comphe.md
+      - functorial/models/README.md
       - grammars/english/README.md
       - grammars/discocirc/README.md
       - docs/limits.md

@@ -271,16 +271,15 @@ def vectors(data: Path) -> None:
 def continuing(data: Path) -> None:
     """Test accuracy of a classifier that goes on from the model, and of one that does not."""
     starts = {"lm.functor_": learn.load("english").functor_, "NeuralFunctor()": NeuralFunctor()}
-    for name in "mr", "sst2":
+    for name in "sst2", "mr":
         train, test = (labelled(data / name / f"{split}.tsv") for split in ("train", "test"))
-        for size, seeds in (100, 5), (len(train[0]), 3):
-            for start, functor in starts.items():
-                scores = []
-                for seed in range(seeds):
-                    rows = Random(seed).sample(list(zip(*train, strict=True)), size)
-                    model = learn.Classifier(functor, random_state=seed)
-                    scores.append(model.fit(*map(list, zip(*rows, strict=True))).score(*test))
-                report(f"{name}, {size:,} rows, from {start}", spread(scores))
+        for start, functor in starts.items():
+            models = (
+                learn.Classifier(functor, validation_fraction=0, random_state=seed)
+                for seed in range(2)
+            )
+            scores = [model.fit(*train).score(*test) for model in models]
+            report(f"{name}, from {start}", spread(scores))
 
 
 if __name__ == "__main__":

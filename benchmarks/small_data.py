@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss, roc_auc_score
 
-from functorial import Grammar, Parse, PhraseFunctor, learn
+from functorial import Grammar, NeuralFunctor, Parse, PhraseFunctor, learn
 from functorial.phrase import Encoder
 
 SEEDS = 5
@@ -53,6 +53,7 @@ def ours(**settings: object) -> Model:
 
 MODELS = {
     "Classifier()": ours(),
+    "NeuralFunctor(), with no bundled model": ours(functor=NeuralFunctor(), bayes=True),
     "its functor alone, uncalibrated": ours(**ALONE),
     "mean vector, logistic regression, C=10": linear(mean_vector, C=10),
     "mean vector, logistic regression, C=100": linear(mean_vector, C=100),

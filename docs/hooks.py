@@ -15,6 +15,7 @@ PUBLISHED = [
     "docs/*.css",
     "docs/*.md",
     "docs/*.svg",
+    "functorial/models/README.md",
     "grammars/*/README.md",
     "notebooks/README.md",
 ]

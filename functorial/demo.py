@@ -1,20 +1,22 @@
-"""Both tasks on the bundled grammars, in a few seconds."""
+"""Both tasks, in a few seconds."""
 
 from functorial import Grammar, NeuralFunctor, learn
 
 HIDDEN = 128
 """A cell so wide runs on torch alone. Numba would compile a narrower one, or a tensor functor's
 loops, which takes longer after installing than the whole demo does."""
+HOLES = [
+    "The chef ___ a delicious meal.",
+    "She poured herself a cup of ___.",
+    "Lisbon is the ___ of Portugal.",
+    "The children ___ playing outside.",
+]
 
 
 def run() -> None:
-    animals = Grammar.load("animals")
-    sentences, _ = animals.corpus()
-    print(f"Missing words, learnt from {len(sentences)} sentences about animals", flush=True)
-    lm = learn.MissingWord(NeuralFunctor(hidden=HIDDEN), grammar=animals, epochs=3, random_state=0)
-    lm.fit(sentences)
-    for text in "otters eat ___", "___ hunt rabbits", "grey wolves ___", "owls fly ___ dark woods":
-        guesses = ", ".join(f"{word} {p:.0%}" for word, p in lm.top(text, k=3))
+    print("Missing words, from the bundled model", flush=True)
+    for text, ranking in zip(HOLES, learn.load("english").top_all(HOLES, k=3), strict=True):
+        guesses = ", ".join(f"{word} {p:.0%}" for word, p in ranking)
         print(f"  {text:<44}{guesses}")
 
     topics = Grammar.load("topics")

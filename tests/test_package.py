@@ -17,4 +17,4 @@ def test_the_demo_runs_without_numba():
         "sys.modules['numba'] = None; cli.app(['demo'])"
     )
     output = subprocess.check_output([sys.executable, "-c", code], text=True)
-    assert "unseen sentences: 100%" in output and "otters eat ___" in output
+    assert "unseen sentences: 100%" in output and "capital" in output

@@ -12,7 +12,7 @@ from scipy.special import log_softmax
 
 from functorial.core import Functor
 from functorial.learn.heads.bayes import NaiveBayes
-from functorial.learn.heads.probe import Probe, mean_vectors
+from functorial.learn.heads.probe import Probe, fixed_vectors
 from functorial.saved import saved
 from functorial.syntax import Parse
 
@@ -55,7 +55,9 @@ class Calibration:
         sources[..., HEAD], sources[..., SHARES] = scores, self.log_shares
         if self.bayes is not None:
             sources[..., BAYES] = self.bayes.scores(parses)
-        if self.probe is not None and (vectors := mean_vectors(functor, parses)) is not None:
+        if self.probe is not None:
+            vectors = fixed_vectors(self.probe.reader, functor, parses)
+            assert vectors is not None
             sources[..., PROBE] = self.probe.scores(vectors)
         return sources
 

@@ -86,12 +86,15 @@ def load(path: str | os.PathLike[str], custom: Mapping[str, object] | None = Non
         raise FunctorialError(f"cannot load {folder}, which is {cause}: {error!r}") from error
 
 
+def bundled(name: str) -> Path:
+    """The folder of a model that comes with the library."""
+    return Path(str(files("functorial") / "models" / name))
+
+
 def _found(folder: Path) -> Path:
     """The folder itself, or the bundled model that it names."""
     holds_model = (folder / MANIFEST).exists() or any(folder.glob(WEIGHTS))
-    if holds_model or str(folder) not in BUNDLED:
-        return folder
-    return Path(str(files("functorial") / "models")) / folder
+    return bundled(str(folder)) if str(folder) in BUNDLED and not holds_model else folder
 
 
 def _read(folder: Path) -> tuple[dict[str, Any], bytes]:

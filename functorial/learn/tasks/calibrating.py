@@ -1,7 +1,7 @@
 """The part of a classifier that turns its head's scores into honest probabilities."""
 
 from collections.abc import Iterator, Sequence
-from copy import copy
+from copy import copy, deepcopy
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -9,17 +9,19 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from functorial.english import English
 from functorial.errors import FunctorialError, check_choice
 from functorial.learn.examples import Examples, Row
 from functorial.learn.heads.bayes import NaiveBayes
 from functorial.learn.heads.calibration import Calibration, Floats, best_weights, log_shares
-from functorial.learn.heads.probe import Probe, mean_vectors
+from functorial.learn.heads.probe import Probe, Reader, fixed_vectors
 from functorial.learn.task import Task
 from functorial.learn.tasks.labels import OneLabel
 from functorial.learn.training.corpus import Corpus
 from functorial.learn.training.run import Run
 from functorial.learn.training.splitting import Copies
 from functorial.syntax import Parse
+from functorial.syntax.languages import ENGLISH
 
 FOLDS = 3
 LEAST_CROSS_VALIDATED = 8  # rows
@@ -103,20 +105,32 @@ class Calibrating(Task):
         """Naive Bayes and the probe of these examples, each if it is asked for or of help."""
         parses, shares = _first_texts(examples), self._shares(examples)
         bayes = probe = None
+        reader = self._reader(examples)
         untrained = self.functor is None or not self.functor.vocabulary
         bayes_helps = helped and self.functor is None
-        probe_helps = helped and untrained and self.functor_.hints.probe
+        probe_helps = helped and (untrained or reader is not None) and self.functor_.hints.probe
         if self.bayes or (self.bayes is None and bayes_helps):
             bayes = NaiveBayes.fit(parses, shares)
         if self.probe or (self.probe is None and probe_helps):
-            vectors = mean_vectors(self.functor_, parses)
+            vectors = fixed_vectors(reader, self.functor_, parses)
             if vectors is not None:
-                probe = Probe.fit(vectors, shares)
+                probe = Probe.fit(vectors, shares, deepcopy(reader))
             elif self.probe:
                 raise FunctorialError(
                     "probe=True needs a functor with pretrained vectors that stay fixed"
                 )
         return Calibration.plain_sum(log_shares(shares), bayes, probe)
+
+    def _reader(self, examples: Examples) -> Reader:
+        """What already knows the meanings of such texts: the functor that training starts from,
+        or without one the bundled model."""
+        hints = self.functor_.hints
+        if not hints.probe or hints.sequences or Corpus(examples).mean_size > LONG_ROW:
+            return None
+        if self.functor is not None:
+            return self.functor if self.functor.vocabulary else None
+        is_english = isinstance(self.grammar_, English) and self.language_ == ENGLISH
+        return "english" if is_english else None
 
     def _shares(self, examples: Examples, copies: Sequence[int] | int = 1) -> Floats:
         """[rows, *classes]: each row's weight at its class, shared among its copies."""

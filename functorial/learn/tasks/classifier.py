@@ -50,7 +50,8 @@ class Classifier(ClassifierMixin, Calibrating):
         bayes: Whether to add the scores of naive Bayes on words and pairs of words.
             By default where no functor is given, for long texts or where under 1,000 rows are
             outside the commonest class.
-        probe: Whether to add those of a linear map of the functor's mean pretrained vector.
+        probe: Whether to add those of a linear map of each text's pretrained vector: the
+            bundled model's, a trained functor's, or else the mean of the functor's word vectors.
             By default for the same data, with a functor that is a network on such vectors.
 
     >>> from functorial import TensorFunctor
