@@ -15,14 +15,14 @@ from functorial.jit import kernel
 
 MISSING = -1
 LARGE_BLOCK = 1 << 24  # bytes
-MANY = 10_000  # numbers; torch gathers fewer as quickly
+MANY = 1000  # rows; torch gathers fewer as quickly, and a small job need not start Numba
 
 
 def worth_compiling(matrix: Tensor, rows: int = 0) -> bool:
     """Whether `Spans` can gather so many rows, and is the faster way."""
     can = matrix.is_cpu and matrix.dtype in (torch.float32, torch.float64)
     large_gradient = matrix.nbytes > LARGE_BLOCK and torch.is_grad_enabled()
-    return can and (large_gradient or rows * matrix.shape[1] >= MANY)
+    return can and (large_gradient or rows >= MANY)
 
 
 def gather(matrix: Tensor, firsts: Ints, counts: Ints) -> Tensor:
