@@ -17,6 +17,10 @@ from functorial.learn.distributed import gather
 from functorial.learn.training.optimisers import Rule, summed
 from functorial.saved import saved
 
+SETBACK = 0.2  # a rise in the mean loss, as a share of the first loss
+MOST_SETBACKS = 2  # since noise alone can cause them
+REMEMBERED = 10  # about how many steps that mean is over
+
 
 @saved("SPSA")
 @dataclass(frozen=True)
@@ -24,7 +28,8 @@ class SPSA:
     """Spall's gains: step k is ``a / (k + A)^0.602`` long, and probes ``c / k^0.101`` either way.
 
     ``A`` is by default a tenth of the number of steps. No step goes further than was probed,
-    since the loss of a post-selected circuit can be arbitrarily steep.
+    since the loss of a post-selected circuit can be arbitrarily steep. Where it is, the steps
+    wander, so they are halved, up to twice, when the loss climbs far above its lowest.
     """
 
     a: float = 2.0
@@ -46,9 +51,11 @@ class SPSAOptimiser:
         self.stability = steps / 10 if gains.A is None else gains.A
         self.tables = [module for module in model.modules() if isinstance(module, Table)]
         self.taken = torch.zeros((), dtype=torch.int64)
+        self.progress = torch.zeros(4, dtype=torch.float64, device="cpu")
+        """The first loss, the recent mean, its lowest since the last setback, and the setbacks."""
 
     def state(self) -> list[Tensor]:
-        return [self.taken]
+        return [self.taken, self.progress]
 
     @torch.no_grad()
     def step(self, objective: Callable[[], Tensor], pace: float = 1.0) -> float:
@@ -69,12 +76,23 @@ class SPSAOptimiser:
                     parameter.copy_(start[parameter] + nudge * sign)
                 losses.append(summed(objective()))
         slope = np.clip((losses[0] - losses[1]) / (2 * c), -c / a, c / a).item()
-        used = self._used(read)
+        used, length = self._used(read), a / 2 ** self._setbacks(sum(losses) / 2)
         for parameter, rule in self.rules.items():
             weights = start[parameter]
             grad = slope * signs[parameter] + rule.l1 * weights.sgn() + 2 * rule.l2 * weights
-            parameter.copy_(weights - a * grad * used.get(parameter, 1))
+            parameter.copy_(weights - length * grad * used.get(parameter, 1))
         return sum(losses) / 2
+
+    def _setbacks(self, loss: float) -> float:
+        """Note a step's loss, and return how many setbacks there have been."""
+        first, mean, lowest, setbacks = self.progress.tolist()
+        if self.taken == 1:
+            first = mean = lowest = loss
+        mean += (loss - mean) / REMEMBERED
+        if mean > lowest + SETBACK * abs(first) and setbacks < MOST_SETBACKS:
+            lowest, setbacks = mean, setbacks + 1
+        self.progress.copy_(self.progress.new_tensor([first, mean, min(lowest, mean), setbacks]))
+        return setbacks
 
     def _used(self, read: dict[nn.Module, list[Ints]]) -> dict[Tensor, Tensor]:
         """Which rows of each table the losses depended on; the others' estimates are only noise."""
