@@ -74,6 +74,26 @@ def run(op, args, kwargs):
     )
 
 
+@torch.library.impl("aten::_thnn_fused_lstm_cell", "CPU")
+def lstm_cell(of_input, of_hidden, cell, input_bias=None, hidden_bias=None):
+    """Torch runs an LSTM by this and the next on any other device, and has neither for a CPU."""
+    keep, forget, new, show = (of_input + of_hidden + input_bias + hidden_bias).chunk(4, dim=1)
+    keep, forget, new, show = keep.sigmoid(), forget.sigmoid(), new.tanh(), show.sigmoid()
+    after = forget * cell + keep * new
+    return show * after.tanh(), after, torch.cat([keep, forget, new, show], dim=1)
+
+
+@torch.library.impl("aten::_thnn_fused_lstm_cell_backward_impl", "CPU")
+def lstm_cell_backward(d_hidden, d_after, cell, after, gates, has_bias):
+    keep, forget, new, show = gates.chunk(4, dim=1)
+    d_hidden, d_after = (0 if grad is None else grad for grad in (d_hidden, d_after))
+    d_after = d_after + d_hidden * show * (1 - after.tanh() ** 2)
+    slopes = [keep * (1 - keep), forget * (1 - forget), 1 - new**2, show * (1 - show)]
+    grads = [d_after * new, d_after * cell, d_after * keep, d_hidden * after.tanh()]
+    d_gates = torch.cat(grads, dim=1) * torch.cat(slopes, dim=1)
+    return d_gates, d_after * forget, d_gates.sum(dim=0)
+
+
 if __name__ == "__main__":
     backend_registration._setup_privateuseone_for_python_backend("mock")
     torch._C._set_only_lift_cpu_tensors(True)

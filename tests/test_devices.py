@@ -100,7 +100,8 @@ def test_values_and_gradients_agree_with_the_cpu(functor):
 
 def check_training(task, folder, **settings):
     y, method, texts = TASKS.get(task, TASKS[learn.Classifier])
-    settings |= {"grammar": topics, "epochs": 2, "validation_fraction": 0.2, "random_state": 0}
+    settings = {"grammar": topics, "epochs": 2, "validation_fraction": 0.2} | settings
+    settings["random_state"] = 0
     here = task(**settings).fit(X, y)
     there = task(**settings, device=DEVICE, checkpoint=folder / "checkpoint").fit(X, y)
     assert there.functor_.device.type == DEVICE
@@ -126,6 +127,12 @@ def test_every_pairing_trains_as_on_the_cpu(model, task, tmp_path):
 def test_a_language_model(tmp_path):
     lm = check_training(learn.LanguageModel, tmp_path, functor=TensorFunctor(OB))
     assert topics.accepts(lm.sample(1)[0]) and lm.top("farmers water ___")
+
+
+@needs_device
+def test_a_neural_language_model(tmp_path):
+    lm = check_training(learn.LanguageModel, tmp_path, grammar="word-sequence")
+    assert lm.sample(2) and lm.top("farmers water ___")
 
 
 @needs_device

@@ -92,7 +92,9 @@ class Derived:
             else:
                 whole.append(row)
         if whole:
-            logs[whole] = self.log_joints([derivations[row] for row in whole]).numpy(force=True)
+            logs[whole] = (
+                self.log_joints([derivations[row] for row in whole]).detach().cpu().numpy()
+            )
         return torch.from_numpy(logs)
 
     def directions(self, parses: Sequence[Parse]) -> Tensor:
@@ -168,14 +170,14 @@ class Derived:
         for step in steps.tolist():
             taken = np.full(len(logs), step)
             kind = 0 if step == ANY_WORD else kinds_of(taken)[0]
-            logs = logs + generator.next_kinds(prefixes)[:, kind].numpy(force=True)
+            logs = logs + generator.next_kinds(prefixes)[:, kind].detach().cpu().numpy()
             if step == ANY_WORD:
-                of_words = generator.next_words(prefixes).numpy(force=True)
+                of_words = generator.next_words(prefixes).detach().cpu().numpy()
                 cells, logs = select(logs[:, None] + of_words)
                 rows, taken = np.divmod(cells, len(generator.words))
                 prefixes, fillings = prefixes.take(rows), np.column_stack([fillings[rows], taken])
             elif step >= 0:
-                logs = logs + generator.next_word(prefixes, taken).numpy(force=True)
+                logs = logs + generator.next_word(prefixes, taken).detach().cpu().numpy()
             if step != STOP:
                 prefixes = generator.advance(self.functor, prefixes, taken)
         return fillings, logs
@@ -203,6 +205,6 @@ def _likeliest(logs: Floats, width: int = BEAM) -> tuple[Ints, Floats]:
 
 def _draw(logs: Tensor, random: np.random.Generator) -> Ints:
     """[rows]: a column of each row, in proportion to the exponentials."""
-    bounds = logs.softmax(dim=1).cumsum(dim=1).numpy(force=True)
+    bounds = logs.softmax(dim=1).cumsum(dim=1).detach().cpu().numpy()
     points = (1 - random.random((len(bounds), 1))) * bounds[:, -1:]
     return np.count_nonzero(bounds < points, axis=1)
