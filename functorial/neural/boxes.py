@@ -73,9 +73,7 @@ class Boxes(nn.Module):
         # Gathered once: each gather's gradient is as large as all the codes.
         calls = np.array([_cell_calls(box) for box in graph.boxes], np.int64)
         labels = graph.labels[schedule.nodes]
-        gathered = codes.index_select(
-            0, _index(ragged.ranges(firsts[labels], calls[labels]), codes)
-        )
+        gathered = rows_of(codes, ragged.ranges(firsts[labels], calls[labels]))
         by_level = iter(gathered.split([int(calls[own.labels].sum()) for own in schedule.levels]))
 
         def apply(level: Level, inputs: Tensor) -> Tensor:
@@ -117,13 +115,13 @@ class Boxes(nn.Module):
 
 def total(states: Tensor, counts: Ints) -> Tensor:
     """The sum of each run of states, given the lengths of the runs."""
-    owners = _index(np.arange(len(counts)).repeat(counts), states)
+    owners = as_index(np.arange(len(counts)).repeat(counts), states)
     return states.new_zeros(len(counts), states.shape[1]).index_add(0, owners, states)
 
 
 def spread(states: Tensor, counts: Ints) -> Tensor:
     """Each state, so many times over."""
-    return states.index_select(0, _index(np.arange(len(counts)).repeat(counts), states))
+    return rows_of(states, np.arange(len(counts)).repeat(counts))
 
 
 def _cell_calls(box: Box) -> int:
@@ -153,5 +151,9 @@ def _checked(function: Map, box: Box, inputs: Tensor) -> Tensor:
     return torch.stack(outputs, dim=1) if outputs else inputs[:, :0]
 
 
-def _index(numbers: Ints, like: Tensor) -> Tensor:
+def rows_of(vectors: Tensor, rows: Ints) -> Tensor:
+    return vectors.index_select(0, as_index(rows, vectors))
+
+
+def as_index(numbers: Ints, like: Tensor) -> Tensor:
     return torch.as_tensor(numbers, device=like.device)

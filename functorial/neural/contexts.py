@@ -8,7 +8,7 @@ from torch.nn.functional import gelu, layer_norm
 
 from functorial.core import ragged
 from functorial.core.precision import affine
-from functorial.neural.boxes import Codes, spread, total
+from functorial.neural.boxes import Codes, as_index, rows_of, spread, total
 from functorial.process import Level, Schedule, States
 from functorial.syntax import Box
 from functorial.syntax.process import Ints
@@ -53,10 +53,12 @@ class Contexts(nn.Module):
             above = contexts[:, None].expand(-1, _inputs(level.box), -1).flatten(0, 1)
             rows = ragged.ranges(firsts[level.labels], level.fan_in)
             if needed[level.reads].all():
-                return self._cell(above, beside, _at(codes, rows))
+                return self._cell(above, beside, rows_of(codes, rows))
             wanted = np.flatnonzero(needed[level.reads])
-            found = self._cell(_at(above, wanted), _at(beside, wanted), _at(codes, rows[wanted]))
-            return above.index_copy(0, _index(wanted, codes), found)
+            found = self._cell(
+                rows_of(above, wanted), rows_of(beside, wanted), rows_of(codes, rows[wanted])
+            )
+            return above.index_copy(0, as_index(wanted, codes), found)
 
         top = codes.new_zeros(len(graph.outputs), self.width)
         return schedule.downward(states, top, apply)[words]
@@ -93,17 +95,9 @@ def _others(states: Tensor, counts: Ints) -> Tensor:
     if (counts == 2).all():
         return states.unflatten(0, (-1, 2)).flip(1).flatten(0, 1)
     width = counts.max() + 2  # with a zero at each end
-    slots = _index(ragged.ranges(np.arange(len(counts)) * width + 1, counts), states)
+    slots = as_index(ragged.ranges(np.arange(len(counts)) * width + 1, counts), states)
     padded = states.new_zeros(len(counts) * width, states.shape[1]).index_copy(0, slots, states)
     padded = padded.unflatten(0, (len(counts), width))
     before = padded.cumsum(dim=1).flatten(0, 1)[slots - 1]
     after = padded.flip(1).cumsum(dim=1).flip(1).flatten(0, 1)[slots + 1]
     return before + after
-
-
-def _at(vectors: Tensor, rows: Ints) -> Tensor:
-    return vectors.index_select(0, _index(rows, vectors))
-
-
-def _index(numbers: Ints, like: Tensor) -> Tensor:
-    return torch.as_tensor(numbers, device=like.device)
